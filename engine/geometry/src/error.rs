@@ -1,0 +1,21 @@
+/// Why a baked file, or a part of one, cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FormatError {
+    /// The file is of some other kind.
+    #[error("not a .clastic file")]
+    NotClastic,
+    /// The file's format version is one that this build does not know.
+    #[error("format version {0} is not supported; update Clastic, or bake the model again")]
+    Version(u32),
+    /// The end of the file is missing.
+    #[error("the file is truncated; copy or bake it again")]
+    Truncated,
+    /// A checksum or a consistency check failed.
+    #[error("the file is damaged ({0}); copy or bake it again")]
+    Damaged(&'static str),
+}
+
+/// Fails with [`FormatError::Damaged`] unless `holds`.
+pub(crate) fn check(holds: bool, otherwise: &'static str) -> Result<(), FormatError> {
+    if holds { Ok(()) } else { Err(FormatError::Damaged(otherwise)) }
+}

@@ -1,0 +1,82 @@
+//! The `.clastic` container: a header, the index, then the pages and textures that the index lists.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{FormatError, check};
+use crate::{Model, index};
+
+/// The version that this build writes and reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+const MAGIC: &[u8; 8] = b"CLASTIC\0";
+const HEADER_BYTES: usize = 28;
+
+/// Writes a file beside `path` and renames it into place, so that no reader sees half of it and a failure loses nothing.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(Path::new(".")), create)?;
+    let mut buffered = BufWriter::with_capacity(1 << 20, file.as_file_mut());
+    write(&mut buffered)?;
+    buffered.flush()?;
+    drop(buffered);
+    file.persist(path)?;
+    Ok(())
+}
+
+impl Model {
+    /// Writes the model as a `.clastic` file.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        puffin::profile_function!();
+        let (index, blobs) = index::write(self);
+        out.write_all(MAGIC)?;
+        out.write_all(&FORMAT_VERSION.to_le_bytes())?;
+        out.write_all(&(index.len() as u64).to_le_bytes())?;
+        out.write_all(&xxh3_64(&index).to_le_bytes())?;
+        out.write_all(&index)?;
+        blobs.iter().try_for_each(|blob| out.write_all(blob))
+    }
+
+    /// The size of what [`Self::write`] writes.
+    pub fn file_bytes(&self) -> u64 {
+        let (index, blobs) = index::write(self);
+        (HEADER_BYTES + index.len() + blobs.iter().map(|blob| blob.len()).sum::<usize>()) as u64
+    }
+
+    /// Reads a `.clastic` file. Pages stay compressed; each is checked when it is decoded.
+    pub fn read(file: &[u8]) -> Result<Self, FormatError> {
+        puffin::profile_function!();
+        if !file.starts_with(&MAGIC[..file.len().min(MAGIC.len())]) {
+            return Err(FormatError::NotClastic);
+        }
+        let (header, rest) = file.split_at_checked(HEADER_BYTES).ok_or(FormatError::Truncated)?;
+        let version = u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[8..12]));
+        if version != FORMAT_VERSION {
+            return Err(FormatError::Version(version));
+        }
+        let [length, checksum] =
+            [12, 20].map(|at| u64::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 8])));
+        let (index, blobs) = rest.split_at_checked(length as usize).ok_or(FormatError::Truncated)?;
+        check(xxh3_64(index) == checksum, "the index fails its checksum")?;
+        index::read(index, blobs)
+    }
+
+    /// Decodes every page and texture, and fails at the first that is damaged.
+    pub fn verify(&self) -> Result<(), FormatError> {
+        puffin::profile_function!();
+        self.textures.par_iter().try_for_each(|texture| texture.texels().map(drop))?;
+        self.meshes.par_iter().try_for_each(|mesh| {
+            (0..mesh.pages.len()).into_par_iter().try_for_each(|page| self.resident_page(mesh, page).map(drop))
+        })
+    }
+
+    /// [`Mesh::resident_page`](crate::Mesh::resident_page) for one of this model's meshes, with its materials checked.
+    pub fn resident_page(&self, mesh: &crate::Mesh, page: usize) -> Result<crate::ResidentPage, FormatError> {
+        let page = mesh.resident_page(page)?;
+        check(page.material_count as usize <= self.materials.len(), "a cluster uses a material that does not exist")?;
+        Ok(page)
+    }
+}

@@ -1,0 +1,131 @@
+//! Pages: runs of groups, compressed together, that decode without any other page.
+
+use std::cell::RefCell;
+
+use xxhash_rust::xxh3::xxh3_64;
+use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::CParameter;
+
+use crate::codec::{Decoder, STREAM_COUNT};
+use crate::error::{FormatError, check};
+use crate::{Cluster, ClusterId, EncodedGroup, GroupId, Mesh, pack};
+
+thread_local! {
+    // A context costs more to make than a page does to code.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("valid zstd parameters"));
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// Residuals have few repeats, and short matches cost more to decode than they save.
+fn compressor() -> std::io::Result<Compressor<'static>> {
+    let mut compressor = Compressor::new(1)?;
+    compressor.set_parameter(CParameter::MinMatch(7))?;
+    compressor.set_parameter(CParameter::HashLog(8))?;
+    Ok(compressor)
+}
+
+pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).expect("zstd sizes its own output")
+}
+
+/// The unit of reading, decoding and residency.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Page {
+    /// It holds the groups from this one up to the next page's first.
+    pub first_group: GroupId,
+    /// Its size on the GPU.
+    pub resident_bytes: u32,
+    pub(crate) checksum: u64,
+    pub(crate) bytes: Vec<u8>,
+}
+
+/// A page as the GPU reads it.
+pub struct ResidentPage {
+    /// Cluster headers and data.
+    pub words: Vec<u32>,
+    /// For each group, the bytes from the start of the page to its first header.
+    pub group_offsets: Vec<u32>,
+    /// One more than the highest material index that a cluster uses.
+    pub material_count: u32,
+}
+
+impl Page {
+    /// The builder fills a page up to this many resident bytes; a single group may exceed it.
+    pub const TARGET_BYTES: u32 = 128 << 10;
+    /// The most resident bytes that a reader accepts.
+    pub const MAX_BYTES: u32 = 4 << 20;
+
+    /// Compresses consecutive groups.
+    pub fn new(first_group: GroupId, groups: &[EncodedGroup]) -> Self {
+        puffin::profile_function!();
+        let mut bytes = Vec::new();
+        for stream in 0..STREAM_COUNT {
+            let frame = compress(&groups.iter().map(|group| &group.streams[stream][..]).collect::<Vec<_>>().concat());
+            bytes.extend((frame.len() as u32).to_le_bytes());
+            bytes.extend(frame);
+        }
+        bytes.shrink_to_fit();
+        let resident_bytes = groups.iter().map(|group| group.resident_bytes).sum();
+        Self { first_group, resident_bytes, checksum: xxh3_64(&bytes), bytes }
+    }
+
+    fn streams(&self) -> Result<[Vec<u8>; STREAM_COUNT], FormatError> {
+        check(xxh3_64(&self.bytes) == self.checksum, "a page fails its checksum")?;
+        let mut rest = &self.bytes[..];
+        let mut next = || {
+            let (length, tail) = rest.split_first_chunk()?;
+            let (frame, tail) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            rest = tail;
+            let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
+            let size = size.min(Self::MAX_BYTES.into()) as usize;
+            DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size)).ok()
+        };
+        let mut streams: [Vec<u8>; STREAM_COUNT] = Default::default();
+        for stream in &mut streams {
+            *stream = next().ok_or(FormatError::Damaged("a page does not decompress"))?;
+        }
+        Ok(streams)
+    }
+}
+
+impl Mesh {
+    /// Calls `visit` with each cluster of page number `page`, in order.
+    pub fn decode_page(&self, page: usize, mut visit: impl FnMut(ClusterId, &Cluster)) -> Result<(), FormatError> {
+        puffin::profile_function!();
+        let streams = self.pages[page].streams()?;
+        let mut decoder = Decoder::new(&streams);
+        let mut cluster = Cluster::default();
+        for group in self.page_groups(page) {
+            for (index, &(source_group, triangles)) in self.groups[group].clusters.iter().enumerate() {
+                cluster.source_group = source_group;
+                decoder.decode(&mut cluster, triangles, self.quantizer.planes)?;
+                visit(ClusterId { group: GroupId(group as u32), index: index as u32 }, &cluster);
+            }
+        }
+        decoder.finish()
+    }
+
+    /// Decodes page number `page` for the GPU. Every index and offset in the result is in range.
+    pub fn resident_page(&self, page: usize) -> Result<ResidentPage, FormatError> {
+        let expected = self.pages[page].resident_bytes as usize / 4;
+        let (mut words, mut group_offsets, mut material_count) = (Vec::with_capacity(expected + 2), Vec::new(), 0);
+        let align = |words: &Vec<u32>| words.len().next_multiple_of(pack::GROUP_ALIGNMENT as usize / 4);
+        let mut headers = 0;
+        self.decode_page(page, |id, cluster| {
+            if words.len() > expected {
+                return;
+            }
+            if id.index == 0 {
+                headers = align(&words);
+                group_offsets.push(4 * headers as u32);
+                words.resize(headers + self.group(id.group).clusters.len() * pack::HEADER_WORDS, 0);
+            }
+            pack::pack(cluster, &mut words, headers + id.index as usize * pack::HEADER_WORDS);
+            material_count = cluster.materials.iter().map(|r| u32::from(r.material) + 1).fold(material_count, u32::max);
+        })?;
+        words.resize(align(&words), 0);
+        let whole = words.len() == expected && group_offsets.len() == self.page_groups(page).len();
+        check(whole, "a page does not have its stated size")?;
+        Ok(ResidentPage { words, group_offsets, material_count })
+    }
+}

@@ -1,0 +1,14 @@
+//! Reads glTF, GLB and PLY files into one validated [`SourceModel`].
+//!
+//! Input is checked once, here. What leaves this crate has finite coordinates and indices in range, which the builder
+//! and the C++ under it rely on.
+
+mod error;
+mod files;
+mod gltf;
+mod ply;
+mod source;
+
+pub use error::ImportError;
+pub use files::{SourceFiles, read_file};
+pub use source::{MaterialRun, ModelData, SourceImage, SourceMesh, SourceModel};

@@ -1,0 +1,15 @@
+//! Every struct and constant that Rust and GLSL share, defined once.
+//!
+//! The shader build turns [`modules`] into the include file `layout.glsl`. Structs use Vulkan's scalar block layout,
+//! which equals `#[repr(C)]` for a struct without padding; deriving `Pod` rules padding out.
+
+mod cluster;
+mod reflect;
+
+pub use cluster::*;
+pub use reflect::{Field, Glsl, Module, Ptr, Struct};
+
+/// All definitions, each after those it uses.
+pub fn modules() -> Vec<Module> {
+    vec![cluster::module()]
+}
