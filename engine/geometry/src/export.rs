@@ -1,9 +1,14 @@
 //! A cut as an ordinary mesh, for collision, navigation or another renderer.
 
-use glam::{DAffine3, DVec3, Vec3};
+use std::collections::HashMap;
+
+use glam::{DAffine3, DVec3, IVec2, IVec3, Vec3};
 use rayon::prelude::*;
 
 use crate::{Attributes, Cluster, ClusterId, FormatError, Mesh, Metric, Model, Planes, Projection, largest_stretch};
+
+/// The index of each distinct vertex.
+type Welded = HashMap<(IVec3, [IVec2; crate::PLANE_COUNT as usize]), u32>;
 
 /// Which cut to take.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +26,7 @@ pub enum Detail {
     },
 }
 
-/// An indexed mesh. Vertices on cluster borders repeat, with identical positions.
+/// An indexed mesh. Within a part, vertices with equal positions and attributes are one.
 #[derive(Clone, Debug, Default)]
 pub struct Triangles {
     /// One per vertex.
@@ -61,27 +66,35 @@ impl Triangles {
             }
             Ok(wanted)
         });
+        let mut welded = HashMap::new();
         for cluster in pages.collect::<Result<Vec<_>, FormatError>>()?.iter().flatten() {
-            self.append_cluster(mesh, cluster, from_grid);
+            self.append_cluster(mesh, cluster, from_grid, &mut welded);
         }
         Ok(())
     }
 
-    fn append_cluster(&mut self, mesh: &Mesh, cluster: &Cluster, from_grid: DAffine3) {
-        let (first, linear) = (self.positions.len() as u32, from_grid.matrix3);
+    fn append_cluster(&mut self, mesh: &Mesh, cluster: &Cluster, from_grid: DAffine3, welded: &mut Welded) {
+        let linear = from_grid.matrix3;
         let (normal_matrix, mirrored) = (linear.inverse().transpose(), linear.determinant() < 0.0);
         self.planes.0 |= mesh.quantizer.planes.0;
+        let mut indices = Vec::with_capacity(cluster.vertex_positions.len());
         for (vertex, &position) in cluster.vertex_positions.iter().enumerate() {
-            let mut attributes = mesh.quantizer.restore(&cluster.vertex_planes(mesh.quantizer.planes, vertex));
+            let (position, planes) =
+                (cluster.positions[usize::from(position)], cluster.vertex_planes(mesh.quantizer.planes, vertex));
+            let next = self.positions.len() as u32;
+            if *indices.push_mut(*welded.entry((position, planes)).or_insert(next)) != next {
+                continue;
+            }
+            let mut attributes = mesh.quantizer.restore(&planes);
             let direction: Vec3 = (linear * attributes.tangent.truncate().as_dvec3()).normalize_or_zero().as_vec3();
             attributes.tangent = direction.extend(attributes.tangent.w * if mirrored { -1.0 } else { 1.0 });
             attributes.normal = (normal_matrix * attributes.normal.as_dvec3()).normalize_or(DVec3::Y).as_vec3();
             self.attributes.push(attributes);
-            self.positions.push(from_grid.transform_point3(cluster.positions[usize::from(position)].into()));
+            self.positions.push(from_grid.transform_point3(position.into()));
         }
         for (material, triangles) in cluster.runs() {
             for &[a, b, c] in triangles {
-                self.triangles.push(if mirrored { [a, c, b] } else { [a, b, c] }.map(|v| first + u32::from(v)));
+                self.triangles.push(if mirrored { [a, c, b] } else { [a, b, c] }.map(|v| indices[usize::from(v)]));
                 self.materials.push(material);
             }
         }

@@ -46,7 +46,7 @@ impl Model {
         (HEADER_BYTES + index.len() + blobs.iter().map(|blob| blob.len()).sum::<usize>()) as u64
     }
 
-    /// Reads a `.clastic` file. Pages stay compressed; each is checked when it is decoded.
+    /// Reads a `.clastic` file and checks its checksums. Pages stay compressed, and are checked further as they decode.
     pub fn read(file: &[u8]) -> Result<Self, FormatError> {
         puffin::profile_function!();
         if !file.starts_with(&MAGIC[..file.len().min(MAGIC.len())]) {

@@ -35,8 +35,8 @@ impl<'a> Writer<'a> {
         self.list(text.as_bytes(), |out, &byte| out.put(byte));
     }
 
-    fn blob(&mut self, bytes: &'a [u8], checksum: u64) {
-        self.put([bytes.len() as u64, checksum]);
+    fn blob(&mut self, bytes: &'a [u8]) {
+        self.put([bytes.len() as u64, xxh3_64(bytes)]);
         self.blobs.push(bytes);
     }
 
@@ -72,7 +72,7 @@ impl<'a> Writer<'a> {
         });
         self.list(&mesh.pages, |out, page| {
             out.put([page.first_group.0, page.resident_bytes]);
-            out.blob(&page.bytes, page.checksum);
+            out.blob(&page.bytes);
         });
     }
 }
@@ -83,7 +83,7 @@ pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&[u8]>) {
     out.list(&model.warnings, |out, warning| out.text(warning));
     out.list(&model.textures, |out, texture| {
         out.put(texture.size);
-        out.blob(&texture.compressed, xxh3_64(&texture.compressed));
+        out.blob(&texture.compressed);
     });
     out.list(&model.materials, Writer::material);
     out.list(&model.meshes, Writer::mesh);
@@ -124,15 +124,16 @@ impl Reader<'_> {
         Ok(String::from_utf8_lossy(&self.list(|input, _| input.get())?).into_owned())
     }
 
-    fn blob(&mut self) -> Read<(Vec<u8>, u64)> {
+    fn blob(&mut self) -> Read<Vec<u8>> {
         let [length, checksum]: [u64; 2] = self.get()?;
-        Ok((self.blobs.split_off(..length as usize).ok_or(FormatError::Truncated)?.to_vec(), checksum))
+        let bytes = self.blobs.split_off(..length as usize).ok_or(FormatError::Truncated)?;
+        check(xxh3_64(bytes) == checksum, "a page or a texture fails its checksum")?;
+        Ok(bytes.to_vec())
     }
 
     fn texture(&mut self) -> Read<Texture> {
-        let (size, (compressed, checksum)): ([u32; 2], _) = (self.get()?, self.blob()?);
+        let (size, compressed): ([u32; 2], _) = (self.get()?, self.blob()?);
         check(size.iter().all(|side| (1..=Texture::MAX_SIDE).contains(side)), "a texture's size is out of range")?;
-        check(xxh3_64(&compressed) == checksum, "a texture fails its checksum")?;
         Ok(Texture { size, compressed })
     }
 
@@ -187,11 +188,11 @@ impl Reader<'_> {
 
         let groups = self.list(Self::group)?;
         let pages = self.list(|input, earlier: &[Page]| {
-            let ([first, resident_bytes], (bytes, checksum)): ([u32; 2], _) = (input.get()?, input.blob()?);
+            let ([first, resident_bytes], bytes): ([u32; 2], _) = (input.get()?, input.blob()?);
             let ordered = earlier.last().map_or(first == 0, |last| last.first_group.0 < first);
             let sized = resident_bytes <= Page::MAX_BYTES && resident_bytes.is_multiple_of(pack::GROUP_ALIGNMENT);
             check(ordered && sized && (first as usize) < groups.len(), "a page's entry is invalid")?;
-            Ok(Page { first_group: GroupId(first), resident_bytes, checksum, bytes })
+            Ok(Page { first_group: GroupId(first), resident_bytes, bytes })
         })?;
         check(!pages.is_empty() && groups.last().is_some_and(Group::is_root), "a mesh has no root")?;
         let quantizer = Quantizer { planes: Planes(planes), normal_scale, uv_step };

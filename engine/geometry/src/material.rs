@@ -113,11 +113,15 @@ impl Texture {
         (0..=size[0].max(size[1]).ilog2()).map(move |level| size.map(|side| (side >> level).max(1)))
     }
 
+    /// The size of [`Self::texels`].
+    pub fn bytes(&self) -> usize {
+        Self::level_sizes(self.size).map(|[width, height]| 4 * width as usize * height as usize).sum()
+    }
+
     /// What was given to [`Self::new`].
     pub fn texels(&self) -> Result<Vec<u8>, FormatError> {
-        let bytes = Self::level_sizes(self.size).map(|[w, h]| 4 * w as usize * h as usize).sum();
-        let texels = zstd::bulk::decompress(&self.compressed, bytes).unwrap_or_default();
-        check(texels.len() == bytes, "a texture does not have its stated size")?;
+        let texels = zstd::bulk::decompress(&self.compressed, self.bytes()).unwrap_or_default();
+        check(texels.len() == self.bytes(), "a texture does not have its stated size")?;
         Ok(texels)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use xxhash_rust::xxh3::xxh3_64;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
@@ -35,7 +34,6 @@ pub struct Page {
     pub first_group: GroupId,
     /// Its size on the GPU.
     pub resident_bytes: u32,
-    pub(crate) checksum: u64,
     pub(crate) bytes: Vec<u8>,
 }
 
@@ -66,11 +64,10 @@ impl Page {
         }
         bytes.shrink_to_fit();
         let resident_bytes = groups.iter().map(|group| group.resident_bytes).sum();
-        Self { first_group, resident_bytes, checksum: xxh3_64(&bytes), bytes }
+        Self { first_group, resident_bytes, bytes }
     }
 
     fn streams(&self) -> Result<[Vec<u8>; STREAM_COUNT], FormatError> {
-        check(xxh3_64(&self.bytes) == self.checksum, "a page fails its checksum")?;
         let mut rest = &self.bytes[..];
         let mut next = || {
             let (length, tail) = rest.split_first_chunk()?;

@@ -4,12 +4,18 @@
 //! which equals `#[repr(C)]` for a struct without padding; deriving `Pod` rules padding out.
 
 mod cluster;
+mod cut;
 mod reflect;
+mod scene;
+mod shade;
 
 pub use cluster::*;
+pub use cut::*;
 pub use reflect::{Field, Glsl, Module, Ptr, Struct};
+pub use scene::*;
+pub use shade::*;
 
 /// All definitions, each after those it uses.
 pub fn modules() -> Vec<Module> {
-    vec![cluster::module()]
+    vec![cluster::module(), scene::module(), cut::module(), shade::module()]
 }

@@ -90,9 +90,15 @@ macro_rules! shared {
         $($(#[$constant_doc])* pub const $constant: $constant_type = $value;)*
         $(
             $(#[$doc])*
-            #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+            #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
             #[repr(C)]
             pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+
+            impl Default for $name {
+                fn default() -> Self {
+                    bytemuck::Zeroable::zeroed()
+                }
+            }
 
             impl crate::Glsl for $name {
                 fn glsl() -> String {

@@ -1,0 +1,121 @@
+//! The call to meshopt's simplifier.
+
+use clastic_geometry::Quantizer;
+use glam::Vec3A;
+use meshopt::{SimplifyOptions, SimplifyVertex};
+
+use crate::seams::Seams;
+use crate::surface::Three;
+use crate::{grid, shading};
+
+/// What the simplifier takes for a vertex.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Topology {
+    /// A point within one chart. Seams stay seams.
+    Corners,
+    /// A point. Seams dissolve.
+    Points,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub topology: Topology,
+    /// Whether attributes steer the choice of collapses. It nearly doubles the time, and on most surfaces they would
+    /// only repeat what the shape says.
+    pub guided: bool,
+}
+
+pub(crate) struct Decimated {
+    pub topology: Topology,
+    /// Indices of corners or of points.
+    pub triangles: Vec<[u32; 3]>,
+    /// For each point, where it lies now, in whole steps.
+    pub positions: Vec<Vec3A>,
+    /// The simplifier's own estimate of its worst collapse, in steps: a mean around it, and no bound.
+    pub estimate: f32,
+}
+
+impl Decimated {
+    pub fn triangle_points(&self, seams: &Seams, triangle: [u32; 3]) -> [u32; 3] {
+        match self.topology {
+            Topology::Corners => triangle.each(|corner| seams.corner(corner).point),
+            Topology::Points => triangle,
+        }
+    }
+}
+
+/// Keeps seams unless they would claim most of the vertices that are left.
+pub(crate) fn choose_topology(seams: &Seams) -> Topology {
+    let points = seams.surface.points.len();
+    let junctions = (0..points as u32).filter(|&point| seams.corners_at(point).nth(2).is_some()).count();
+    if junctions as f32 > points as f32 * crate::simplify::knob("JUNCTIONS", 0.1) {
+        Topology::Points
+    } else {
+        Topology::Corners
+    }
+}
+
+/// Collapses edges until at most `target` triangles are left or none can go, then moves the free vertices to where they
+/// fit best. `pinned` points stay, as locked ones do.
+pub(crate) fn decimate(seams: &Seams, quantizer: &Quantizer, plan: Plan, pinned: &[u32], target: usize) -> Decimated {
+    puffin::profile_function!();
+    let surface = seams.surface;
+    let mut locked = surface.locked.clone();
+    pinned.iter().for_each(|&point| locked[point as usize] = true);
+    let vertices = surface.triangles.as_flattened().iter();
+    let (mut indices, corners): (Vec<u32>, Vec<u32>) = match plan.topology {
+        Topology::Corners => {
+            (vertices.map(|&v| seams.corner_of[v as usize]).collect(), (0..seams.corners.len() as u32).collect())
+        }
+        Topology::Points => {
+            let corners = surface.points.iter().map(|point| seams.corner_of[point.vertex as usize]);
+            (vertices.map(|&vertex| surface.vertex(vertex).point).collect(), corners.collect())
+        }
+    };
+    let points = || corners.iter().map(|&corner| seams.corner(corner).point);
+    let mut positions: Vec<[f32; 3]> = points().map(|point| surface.points[point as usize].position.into()).collect();
+    let flags: Vec<SimplifyVertex> = points()
+        .map(|point| match locked[point as usize] {
+            true => SimplifyVertex::Lock,
+            false if plan.topology == Topology::Corners && seams.corners_at(point).nth(1).is_some() => {
+                SimplifyVertex::Protect
+            }
+            false => SimplifyVertex::None,
+        })
+        .collect();
+    let (mut guides, weights) =
+        if plan.guided { shading::guides(seams, quantizer, plan.topology, &corners) } else { Default::default() };
+
+    let options = SimplifyOptions::ErrorAbsolute
+        | SimplifyOptions::Permissive
+        | SimplifyOptions::ErrorClamped
+        | SimplifyOptions::from_bits_retain(crate::simplify::knob("OPT", 0.0) as u32);
+    let mut estimate = 0.0;
+    let stride = size_of_val(&weights[..]);
+    let count = meshopt::simplify_with_update(
+        &mut indices,
+        &mut positions,
+        &mut guides,
+        &weights,
+        stride,
+        Some(&flags),
+        3 * target,
+        f32::MAX,
+        options,
+        Some(&mut estimate),
+    );
+
+    let mut moved: Vec<Vec3A> = surface.points.iter().map(|point| point.position).collect();
+    for &index in &indices[..count] {
+        let point = seams.corner(corners[index as usize]).point as usize;
+        if !locked[point] {
+            moved[point] = grid::round(positions[index as usize].into()).as_vec3a();
+        }
+    }
+    Decimated {
+        topology: plan.topology,
+        triangles: indices[..count].as_chunks().0.to_vec(),
+        positions: moved,
+        estimate,
+    }
+}

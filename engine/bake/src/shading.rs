@@ -1,0 +1,177 @@
+//! What simplification does to normals, UVs and colours, as a length that can be projected like a distance.
+//!
+//! A lost normal or colour counts as its contrast times the size of the triangle that hides it. A UV counts as the
+//! distance that the texture slid. Neither can exceed that triangle's size by much, so shading never asks for triangles
+//! far below a pixel.
+
+use clastic_geometry::{PLANE_BLUE_ALPHA, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_UV0, PLANE_UV1, Quantizer};
+use glam::{IVec2, Vec3, Vec3A, Vec4};
+
+use crate::Settings;
+use crate::decimate::Topology;
+use crate::nearest::Hit;
+use crate::seams::{Dressed, Seams, uvs};
+use crate::simplify::knob;
+use crate::split::Outline;
+use crate::surface::Three;
+use crate::surface::{NONE, Surface, Vertex, area_normal};
+
+#[inline]
+fn color(vertex: &Vertex) -> Vec4 {
+    Vec4::from((vertex.planes[PLANE_RED_GREEN as usize].as_vec2(), vertex.planes[PLANE_BLUE_ALPHA as usize].as_vec2()))
+        / 255.0
+}
+
+/// Attributes for the simplifier to weigh, one row for each of `corners`, and their weights.
+pub(crate) fn guides(
+    seams: &Seams,
+    quantizer: &Quantizer,
+    topology: Topology,
+    corners: &[u32],
+) -> (Vec<f32>, Vec<f32>) {
+    // The simplifier multiplies by the size of the triangles, so a UV's weight divides by its change across one.
+    let change = |c: &crate::seams::Corner| c.gradient.iter().map(|along| along.length_squared()).sum::<f32>() * c.area;
+    let typical_change = (seams.corners.iter().map(change).sum::<f32>() / seams.corners.len() as f32).sqrt();
+    let uv = if topology == Topology::Corners { 1.0 / typical_change.max(1.0) } else { 0.0 };
+    let weight = |plane, weight: f32| [if quantizer.planes.has(plane) { weight } else { 0.0 }; 2];
+    let planes =
+        [weight(PLANE_UV0, uv), weight(PLANE_UV1, uv), weight(PLANE_RED_GREEN, 1.0), weight(PLANE_BLUE_ALPHA, 1.0)];
+    let mut rows = Vec::new();
+    for corner in corners.iter().map(|&corner| seams.corner(corner)) {
+        let normal: Vec3A =
+            seams.surface.vertices_at(corner.point).take(16).map(|vertex| seams.normals[vertex as usize]).sum();
+        rows.extend(normal.normalize_or_zero().to_array());
+        rows.extend(corner.uvs.to_array());
+        rows.extend(color(seams.surface.vertex(corner.vertex)).to_array());
+    }
+    (rows, [&[0.3; 3], planes.as_flattened()].concat())
+}
+
+/// Where an old point lies on the new surface.
+struct Foot {
+    vertices: [u32; 3],
+    /// Barycentric. They may lie a little outside the triangle.
+    weights: Vec3,
+    /// About the length of the triangle's edges.
+    size: f32,
+}
+
+impl Foot {
+    #[inline]
+    fn new(new: &Surface, vertices: [u32; 3], point: Vec3A) -> Self {
+        let [a, b, c] = new.triangle_positions(vertices);
+        let normal = area_normal([a, b, c]);
+        let (offset, squared) = (point - a, normal.length_squared().max(1.0));
+        let (to_b, to_c) = (offset.cross(c - a).dot(normal) / squared, (b - a).cross(offset).dot(normal) / squared);
+        let weights = Vec3::new(1.0 - to_b - to_c, to_b, to_c).max(Vec3::splat(-0.5));
+        Self { vertices, weights: weights / weights.element_sum(), size: squared.sqrt().sqrt() }
+    }
+
+    #[inline]
+    fn mix<T: std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(&self, value: impl Fn(usize) -> T) -> T {
+        let [a, b, c] = self.vertices.each(|vertex| value(vertex as usize));
+        a * self.weights.x + b * self.weights.y + c * self.weights.z
+    }
+}
+
+/// The two parts of what shading lost in one step.
+pub(crate) struct Loss {
+    pub normals: f32,
+    /// UVs, materials and colours.
+    pub paint: f32,
+}
+
+/// Refits the normals and colours of `dressed` to the old surface, and measures what is lost all the same.
+pub(crate) fn refit(
+    seams: &Seams,
+    dressed: &mut Dressed,
+    near: (&[Outline], &[Hit]),
+    quantizer: &Quantizer,
+    settings: &Settings,
+) -> Loss {
+    puffin::profile_function!();
+    let (old, new, (outlines, hits)) = (seams.surface, &mut dressed.surface, near);
+    let foot = |(point, hit): (&crate::surface::Point, &Hit)| {
+        Foot::new(new, outlines[hit.patch as usize].triangle(hit.triangle), point.position)
+    };
+    let feet: Vec<Foot> = old.points.iter().zip(hits).map(foot).collect();
+    let colored = quantizer.planes.has(PLANE_RED_GREEN);
+    let mut normals: Vec<Vec3A> =
+        new.vertices.iter().map(|v| quantizer.restore_direction(v.planes[PLANE_NORMAL as usize]).into()).collect();
+
+    // Each new point moves by the mean of what the old points around it miss: one step towards a least-squares fit.
+    // Points on creases are left out, and those on seams move as one, so that no new break in shading appears.
+    let mut pulls = vec![(Vec3A::ZERO, Vec4::ZERO, 0f32); new.points.len()];
+    for (point, foot) in old.points.iter().zip(&feet) {
+        let (vertex, normal) = (old.vertex(point.vertex), seams.normals[point.vertex as usize]);
+        let shown = foot.mix(|vertex| normals[vertex]);
+        if shown.dot(normal) <= 0.0 || !smooth(old, vertex.point) {
+            continue;
+        }
+        let color_miss = if colored && vertex.next == NONE {
+            color(vertex) - foot.mix(|v| color(&new.vertices[v]))
+        } else {
+            Vec4::ZERO
+        };
+        let area = seams.corner(seams.corner_of[point.vertex as usize]).area;
+        for (vertex, weight) in foot.vertices.into_iter().zip(foot.weights.to_array()) {
+            let (pull, weight) = (&mut pulls[new.vertex(vertex).point as usize], weight.max(0.0) * area);
+            *pull = (pull.0 + (normal - shown.normalize()) * weight, pull.1 + color_miss * weight, pull.2 + weight);
+        }
+    }
+    let free: Vec<bool> =
+        (0..new.points.len()).map(|p| !new.locked[p] && pulls[p].2 > 0.0 && smooth(new, p as u32)).collect();
+    for (vertex, normal) in new.vertices.iter_mut().zip(&mut normals).filter(|(vertex, _)| free[vertex.point as usize])
+    {
+        let (normal_pull, color_pull, weight) = pulls[vertex.point as usize];
+        *normal = (*normal + normal_pull / weight * knob("PULL", 1.0)).normalize_or(*normal);
+        vertex.planes[PLANE_NORMAL as usize] = quantizer.quantize_direction((*normal).into());
+        if colored {
+            let bytes = ((color(vertex) + color_pull / weight).clamp(Vec4::ZERO, Vec4::ONE) * 255.0 + 0.5).as_ivec4();
+            vertex.planes[PLANE_RED_GREEN as usize] = IVec2::new(bytes.x, bytes.y);
+            vertex.planes[PLANE_BLUE_ALPHA as usize] = IVec2::new(bytes.z, bytes.w);
+        }
+    }
+
+    // Rounding alone moves a normal this far, and a UV by a step.
+    let normal_noise = 2.0 / quantizer.normal_scale;
+    let (mut normal_sum, mut slide, mut color_loss) = (0f32, dressed.overreach * knob("OVER", 0.25), 0f32);
+    for (point, foot) in feet.iter().enumerate() {
+        let shown = foot.mix(|vertex| normals[vertex]).normalize_or_zero();
+        let miss = old
+            .vertices_at(point as u32)
+            .take(16)
+            .map(|v| seams.normals[v as usize].distance_squared(shown))
+            .fold(1.0, f32::min);
+        normal_sum += ((miss.sqrt() - normal_noise).max(0.0) * foot.size).powi(4);
+
+        let (shown, material) = (foot.mix(|vertex| uvs(&new.vertices[vertex])), new.vertex(foot.vertices[0]).material);
+        let (mut least_slide, mut least_color) = (foot.size * knob("SLIDE", 0.5), f32::MAX);
+        for corner in seams.corners_at(point as u32).map(|corner| seams.corner(corner)) {
+            let vertex = old.vertex(corner.vertex);
+            if vertex.material == material {
+                let rate = corner.gradient.iter().map(|along| along.length_squared()).sum::<f32>().sqrt();
+                least_slide = least_slide.min((corner.uvs.distance(shown) - 1.5).max(0.0) / rate.max(1e-9));
+            }
+            if colored {
+                least_color =
+                    least_color.min((color(vertex) - foot.mix(|v| color(&new.vertices[v]))).abs().max_element());
+            }
+        }
+        slide = slide.max(least_slide);
+        if colored {
+            color_loss = color_loss.max((least_color - 1.0 / 255.0) * foot.size);
+        }
+    }
+    // The fourth power lies between the mean, which misses a lone groove, and the maximum, which noise inflates.
+    let normals = (normal_sum / feet.len() as f32).sqrt().sqrt() * knob("NORMAL", 2.0) * settings.normal_weight;
+    Loss { normals, paint: (slide * settings.uv_weight).max(color_loss * settings.color_weight) }
+}
+
+/// Whether all vertices at `point` have one normal.
+#[inline]
+fn smooth(surface: &Surface, point: u32) -> bool {
+    let normal = |vertex: u32| surface.vertex(vertex).planes[PLANE_NORMAL as usize];
+    let first = normal(surface.points[point as usize].vertex);
+    surface.vertices_at(point).skip(1).all(|vertex| normal(vertex) == first)
+}

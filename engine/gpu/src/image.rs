@@ -1,0 +1,131 @@
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::Allocation;
+
+use crate::device::Garbage;
+use crate::error::Result;
+use crate::{Device, GpuError};
+
+/// What an image is for. The number is its binding in the bindless set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    /// `R8G8B8A8_SRGB` with every mip level, uploaded once and then sampled.
+    Texture = 0,
+    /// `R8G8B8A8_UNORM`, which a shader fills with sRGB values. It stays in the `GENERAL` layout.
+    Picture = 1,
+}
+
+impl ImageKind {
+    pub(crate) fn layout(self) -> vk::ImageLayout {
+        match self {
+            Self::Texture => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+            Self::Picture => vk::ImageLayout::GENERAL,
+        }
+    }
+}
+
+/// All levels of a colour image.
+pub(crate) const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: vk::REMAINING_MIP_LEVELS,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+/// One level of a colour image.
+pub(crate) fn level(mip_level: u32) -> vk::ImageSubresourceLayers {
+    vk::ImageSubresourceLayers {
+        aspect_mask: vk::ImageAspectFlags::COLOR,
+        mip_level,
+        base_array_layer: 0,
+        layer_count: 1,
+    }
+}
+
+/// A 2D image with a slot in the bindless set.
+pub struct Image {
+    device: Arc<Device>,
+    raw: vk::Image,
+    view: vk::ImageView,
+    memory: Allocation,
+    kind: ImageKind,
+    index: Option<u32>,
+    size: [u32; 2],
+}
+
+impl Image {
+    /// Allocates an image with undefined contents.
+    pub fn new(device: &Arc<Device>, kind: ImageKind, size: [u32; 2]) -> Result<Self> {
+        use vk::ImageUsageFlags as Usage;
+        let ([width, height], limit) = (size, device.capabilities().max_side);
+        if !size.iter().all(|side| (1..=limit).contains(side)) {
+            return Err(GpuError::Unsupported(format!(
+                "an image of {width}x{height} is outside the device's range of 1 to {limit}"
+            )));
+        }
+        let (format, usage) = match kind {
+            ImageKind::Texture => (vk::Format::R8G8B8A8_SRGB, Usage::TRANSFER_DST),
+            ImageKind::Picture => (vk::Format::R8G8B8A8_UNORM, Usage::TRANSFER_SRC | Usage::STORAGE),
+        };
+        let (raw, view) = (vk::Image::null(), vk::ImageView::null());
+        let mut image =
+            Self { device: device.clone(), raw, view, memory: Allocation::default(), kind, index: None, size };
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(format)
+            .extent(image.extent(0))
+            .mip_levels(image.levels())
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage | Usage::SAMPLED);
+        // SAFETY: every device supports both formats for these uses, and the memory is allocated for this image.
+        unsafe {
+            image.raw = device.raw.create_image(&info, None)?;
+            image.memory = device.allocate(
+                "an image",
+                device.raw.get_image_memory_requirements(image.raw),
+                MemoryLocation::GpuOnly,
+                false,
+            )?;
+            device.raw.bind_image_memory(image.raw, image.memory.memory(), image.memory.offset())?;
+            let info = vk::ImageViewCreateInfo::default().image(image.raw).view_type(vk::ImageViewType::TYPE_2D);
+            image.view = device.raw.create_image_view(&info.format(format).subresource_range(WHOLE), None)?;
+        }
+        image.index = Some(device.bindless.register(&device.raw, kind, image.view)?);
+        Ok(image)
+    }
+
+    /// The Vulkan handle, which stays ours.
+    pub fn raw(&self) -> vk::Image {
+        self.raw
+    }
+
+    /// Its place in the bindless array of its kind.
+    pub fn index(&self) -> u32 {
+        self.index.unwrap_or_default()
+    }
+
+    /// Width and height.
+    pub fn size(&self) -> [u32; 2] {
+        self.size
+    }
+
+    pub(crate) fn levels(&self) -> u32 {
+        if self.kind == ImageKind::Texture { self.size[0].max(self.size[1]).ilog2() + 1 } else { 1 }
+    }
+
+    pub(crate) fn extent(&self, level: u32) -> vk::Extent3D {
+        let [width, height] = self.size.map(|side| (side >> level).max(1));
+        vk::Extent3D { width, height, depth: 1 }
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        let slot = self.index.map(|index| (self.kind, index));
+        self.device.retire(Garbage::Image(self.raw, self.view, std::mem::take(&mut self.memory), slot));
+    }
+}

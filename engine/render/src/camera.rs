@@ -1,0 +1,200 @@
+//! What a host says about a camera and about the sun.
+
+use clastic_gpu::Capabilities;
+use clastic_layout::*;
+use glam::{DVec3, Quat, UVec2, Vec2, Vec3};
+
+use crate::RenderError;
+use crate::error::Result;
+
+/// How a camera projects.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lens {
+    /// Sees without end.
+    Perspective {
+        /// The vertical field of view.
+        fov_degrees: f32,
+    },
+    /// Parallel rays.
+    Orthographic {
+        /// Of the view, in metres.
+        height: f32,
+        /// How far it sees, in metres.
+        far: f32,
+    },
+}
+
+/// Which rasteriser draws.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Raster {
+    /// Compute for small triangles and hardware for large ones, divided where a measurement on the device says.
+    #[default]
+    Auto,
+    /// Mesh shaders for everything.
+    Mesh,
+    /// Vertex shaders for everything.
+    Vertex,
+    /// Compute for all that it can draw: what does not cross the near plane or span more than 1,024 pixels.
+    Compute,
+    /// As [`Self::Auto`], divided at triangles of about this many pixels along an edge.
+    Split(f32),
+}
+
+/// What a picture shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum DebugView {
+    /// The lit scene.
+    #[default]
+    Shaded = SHOW_SHADED,
+    /// A colour for each cluster.
+    Clusters = SHOW_CLUSTERS,
+    /// A colour for each level.
+    Lod = SHOW_LOD,
+    /// A colour for each triangle.
+    Triangles = SHOW_TRIANGLES,
+    /// World-space normals.
+    Normals = SHOW_NORMALS,
+    /// Distance: from white to dark each time it grows fourfold.
+    Depth = SHOW_DEPTH,
+    /// Fragments to a pixel: blue for one, red for eight or more.
+    Overdraw = SHOW_OVERDRAW,
+    /// White where covered, black elsewhere.
+    Mask = SHOW_MASK,
+}
+
+/// A camera. It looks along its own −Z, with Y up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Camera {
+    /// Of its picture, in pixels.
+    pub size: UVec2,
+    /// How it projects.
+    pub lens: Lens,
+    /// Nothing nearer is drawn. In metres.
+    pub near: f32,
+    /// It shows meshes that are on any of these eight layers.
+    pub layers: u8,
+    /// The visual error allowed, in pixels. At 0 it draws the source triangles.
+    pub pixel_error: f32,
+    /// The geometric error allowed in shadow casters, both in its own pixels and in shadow texels.
+    pub shadow_error: f32,
+    /// Which rasteriser draws.
+    pub raster: Raster,
+    /// Whether to skip what is outside the view or covers no pixel. Off only for tests.
+    pub culling: bool,
+    /// Whether to skip what is hidden. It does not change the picture.
+    pub occlusion: bool,
+    /// A hard cap on the clusters of each view. Where it binds, the cut is coarser.
+    pub max_clusters: Option<u32>,
+    /// Moves the picture by this many pixels, for anti-aliasing.
+    pub jitter: Vec2,
+    /// What the picture shows.
+    pub view: DebugView,
+}
+
+impl Default for Camera {
+    fn default() -> Self {
+        Self {
+            size: UVec2::new(1920, 1080),
+            lens: Lens::Perspective { fov_degrees: 60.0 },
+            near: 0.01,
+            layers: u8::MAX,
+            pixel_error: 1.0,
+            shadow_error: 0.5,
+            raster: Raster::Auto,
+            culling: true,
+            occlusion: true,
+            max_clusters: None,
+            jitter: Vec2::ZERO,
+            view: DebugView::Shaded,
+        }
+    }
+}
+
+/// The sun and the sky.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sun {
+    /// From the scene towards the sun.
+    pub direction: Vec3,
+    /// The linear colour of a white surface that faces it.
+    pub color: Vec3,
+    /// Scales the sky and the light that it gives.
+    pub sky: f32,
+    /// How far from the camera its shadows reach, in metres. At 0 it casts none.
+    pub shadow_distance: f32,
+    /// Texels along a side of each of its four cascades.
+    pub shadow_size: u32,
+}
+
+impl Default for Sun {
+    fn default() -> Self {
+        Self {
+            direction: Vec3::new(-0.68, 0.58, 0.45),
+            color: Vec3::new(1.75, 1.58, 1.32),
+            sky: 1.0,
+            shadow_distance: 150.0,
+            shadow_size: 2048,
+        }
+    }
+}
+
+/// A camera at a place.
+#[derive(Clone, Copy, Debug)]
+pub struct Shot {
+    /// Its settings.
+    pub camera: Camera,
+    /// Where it is.
+    pub eye: DVec3,
+    /// Takes its own axes to the world's.
+    pub rotation: Quat,
+    /// Indexes the frame's targets.
+    pub target: usize,
+    /// Whether the frame's report should have a [`Capture`](crate::Capture) of it.
+    pub capture: bool,
+}
+
+impl Shot {
+    pub(crate) fn check(&self, sun: &Sun, device: &Capabilities) -> Result<()> {
+        let camera = &self.camera;
+        let max_side = crate::view::max_side(device);
+        if camera.size.min_element() == 0
+            || camera.size.max_element() > max_side
+            || !(16..=max_side.min(8192)).contains(&sun.shadow_size)
+        {
+            return Err(RenderError::Invalid(format!(
+                "pictures must be from 1 to {max_side} pixels on a side, and shadow maps from 16 to {}",
+                max_side.min(8192)
+            )));
+        }
+        if camera.raster == Raster::Mesh && device.mesh_groups.is_none() {
+            return Err(RenderError::Invalid(format!(
+                "mesh shaders (VK_EXT_mesh_shader) are not available on {}; choose another rasteriser",
+                device.name
+            )));
+        }
+        let lens = match camera.lens {
+            Lens::Perspective { fov_degrees } => (0.01..=179.0).contains(&fov_degrees),
+            Lens::Orthographic { height, far } => {
+                height.is_normal() && height > 0.0 && far.is_finite() && far > camera.near
+            }
+        };
+        let budgets = [camera.pixel_error, camera.shadow_error].iter().all(|error| (0.0..=1e6).contains(error));
+        let rules = [
+            (
+                lens && camera.near.is_normal() && camera.near > 0.0,
+                "the camera's field of view, height, near or far plane is out of range",
+            ),
+            (budgets, "pixel errors must be from 0 to a million"),
+            (camera.max_clusters != Some(0), "the cap on clusters must be at least 1"),
+            (
+                self.eye.is_finite() && self.rotation.is_finite() && camera.jitter.is_finite(),
+                "the camera's place is not finite",
+            ),
+            (
+                sun.direction.try_normalize().is_some() && sun.shadow_distance.is_finite(),
+                "the sun's direction or reach is not valid",
+            ),
+        ];
+        rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |&(_, rule)| Err(RenderError::Invalid(rule.into())))
+    }
+}

@@ -1,0 +1,18 @@
+use clastic_geometry::FormatError;
+use clastic_gpu::GpuError;
+
+/// Why a model was not uploaded, or a frame not drawn.
+#[derive(Debug, thiserror::Error)]
+pub enum RenderError {
+    /// The device failed, or lacks something.
+    #[error(transparent)]
+    Gpu(#[from] GpuError),
+    /// A model's data is damaged.
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    /// A setting is out of range, or the scene is past a limit.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, RenderError>;

@@ -1,0 +1,119 @@
+//! The lists that the cut fills. They grow when a finished frame shows that they came near to full.
+
+use std::sync::Arc;
+
+use clastic_gpu::{Buffer, Device, Memory};
+use clastic_layout::*;
+
+use crate::error::Result;
+
+/// Entries in each list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Capacities {
+    pub chunks: u32,
+    pub items: u32,
+    pub deferred: u32,
+    pub clusters: u32,
+}
+
+impl Capacities {
+    /// Enough for a full screen of pixel-sized triangles several times over.
+    pub const INITIAL: Self = Self { chunks: 1 << 8, items: 1 << 16, deferred: 1 << 16, clusters: 1 << 17 };
+
+    /// Raises each capacity to what a run of the cut, which ended in `state`, should have had.
+    /// `cluster_cap` is the user's own cap, beyond which there is no point in growing.
+    pub fn learn(&mut self, state: &CutState, cluster_cap: u32) {
+        let wanted = |first: u32, count: u32| {
+            let queues = state.queues[first as usize..][..count as usize].iter();
+            // A full list starves those after it, so their counts are too low to go by; it takes a larger step.
+            queues
+                .map(|queue| {
+                    queue.count.saturating_add(if queue.count > queue.capacity { queue.count } else { queue.count / 4 })
+                })
+                .max()
+                .unwrap_or(0)
+        };
+        self.items = self.items.max(wanted(QUEUE_ITEMS, 2 * MAX_ROUNDS));
+        self.deferred = self.deferred.max(wanted(QUEUE_DEFERRED, 1));
+        self.clusters = self.clusters.max(wanted(QUEUE_VISIBLE, 1).min(cluster_cap));
+    }
+
+    /// In steps coarse enough that a slow rise causes few allocations, and within what launches and ids can number.
+    pub fn rounded(self, device: &Device) -> Self {
+        let limit = device.capabilities().mesh_groups.map_or(1 << 23, |groups| groups.min(1 << 23) - 2 * LAUNCH_ROW);
+        let round = |count: u32| count.min(limit).next_power_of_two().min(limit);
+        Self {
+            chunks: self.chunks.next_power_of_two(),
+            items: round(self.items),
+            deferred: round(self.deferred),
+            clusters: round(self.clusters),
+        }
+    }
+}
+
+/// Shared by all cameras and their shadow views, which are drawn one after another.
+pub(crate) struct Lists {
+    pub capacities: Capacities,
+    pub visible: Buffer,
+    chunk_items: Buffer,
+    items: Buffer,
+    deferred: Buffer,
+    bins: Buffer,
+}
+
+impl Lists {
+    pub fn new(device: &Arc<Device>, capacities: Capacities) -> Result<Self> {
+        let list = |name, count: u32, entry_bytes: usize| {
+            Buffer::new(device, name, u64::from(count) * entry_bytes as u64, Memory::Device)
+        };
+        Ok(Self {
+            capacities,
+            visible: list("the list of clusters", capacities.clusters, size_of::<ClusterRef>())?,
+            chunk_items: list("the lists of chunks", capacities.chunks, 2 * size_of::<ChunkItem>())?,
+            items: list("the lists of BVH nodes", capacities.items, 3 * size_of::<Item>())?,
+            deferred: list("the list of hidden clusters", capacities.deferred, size_of::<ClusterRef>())?,
+            bins: list("the rasterisers' bins", capacities.clusters, BIN_COUNT as usize * size_of::<u32>())?,
+        })
+    }
+
+    /// Push constants with the lists filled in.
+    pub fn pass(&self) -> CutPass {
+        CutPass {
+            chunk_items: Ptr::new(self.chunk_items.address()),
+            items: Ptr::new(self.items.address()),
+            deferred: Ptr::new(self.deferred.address()),
+            visible: Ptr::new(self.visible.address()),
+            bins: Ptr::new(self.bins.address()),
+            item_capacity: self.capacities.items,
+            cluster_capacity: self.capacities.clusters,
+            ..CutPass::default()
+        }
+    }
+
+    /// Empty counters for a run that may draw `cluster_cap` clusters.
+    pub fn empty_state(&self, cluster_cap: u32, mesh_shaders: bool, redo_groups: u32) -> CutState {
+        let mut state = CutState { redo_groups, ..CutState::default() };
+        state.launches.fill(Launch { arguments: [0, 0, 1, 0], ..Launch::default() });
+        state.launches[LAUNCH_REDO as usize].arguments = [0, 1, 1, 0];
+        let mut set = |index: u32, capacity, group_entries: u32, launch| {
+            state.queues[index as usize] = Queue { count: 0, capacity, shift: group_entries.ilog2(), launch };
+        };
+        (QUEUE_CHUNKS..QUEUE_ITEMS).for_each(|queue| set(queue, self.capacities.chunks, 1, queue));
+        (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 4, queue));
+        set(QUEUE_DEFERRED, self.capacities.deferred, 64, QUEUE_DEFERRED);
+        (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 1, NONE));
+        for bin in 0..3 * BIN_COUNT {
+            set(
+                QUEUE_BINS + bin,
+                self.capacities.clusters,
+                CLUSTER_SIZE / (8 << (bin % TEAM_SIZES)),
+                LAUNCH_RASTER + bin / TEAM_SIZES,
+            );
+        }
+        for phase in (0..3).filter(|_| !mesh_shaders) {
+            let draw = Launch { arguments: [0, 1, 0, 0], group_vertices: 3 * CLUSTER_SIZE, ..Launch::default() };
+            state.launches[(LAUNCH_RASTER + 2 * phase + 1) as usize] = draw;
+        }
+        state
+    }
+}

@@ -1,0 +1,164 @@
+//! What a frame did, read back once it has finished. Nothing waits for it.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use clastic_gpu::{Buffer, Device, FrameId, Memory, Timer};
+use clastic_layout::*;
+
+use crate::Capture;
+use crate::capture::PendingCapture;
+use crate::error::Result;
+use crate::lists::Capacities;
+use crate::passes::Section;
+
+/// Milliseconds on the GPU, summed over cameras.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GpuTimes {
+    /// The sum of the others.
+    pub frame: f64,
+    /// Uploads, and all of the cameras' work up to finished visibility buffers.
+    pub geometry: f64,
+    /// The shadow views' cut and rasterisation.
+    pub shadows: f64,
+    /// Visibility buffers to pictures.
+    pub shading: f64,
+}
+
+/// What one camera drew.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CameraStats {
+    /// Sent to its rasterisers.
+    pub triangles: u64,
+    /// Sent to its rasterisers.
+    pub clusters: u32,
+    /// Of those, the ones that the hardware drew.
+    pub hardware_clusters: u32,
+    /// Sent to the rasterisers of all its shadow views.
+    pub shadow_triangles: u64,
+    /// The pixel error that was used: the camera's own, unless a list was full.
+    pub effective_pixel_error: f32,
+    /// The same for its shadow views.
+    pub effective_shadow_error: f32,
+    /// Clusters left out because even the roots did not fit under the camera's cap.
+    pub dropped_clusters: u32,
+}
+
+/// One finished frame.
+#[derive(Debug, Default)]
+pub struct FrameReport {
+    /// Which frame it was.
+    pub frame: FrameId,
+    /// Its time.
+    pub gpu_ms: GpuTimes,
+    /// With detailed timing, each pass in order with its milliseconds.
+    pub passes: Vec<(&'static str, f64)>,
+    /// In the order in which they were drawn.
+    pub cameras: Vec<CameraStats>,
+    /// Of the cameras that asked for one, in order.
+    pub captures: Vec<Capture>,
+    /// Whether a list was full and has since grown, so that a later frame can be finer.
+    pub lists_grew: bool,
+}
+
+/// The camera's counters, then those of its shadow views.
+pub(crate) type States = [CutState; 2];
+
+/// What the host must remember of a run of the cut in order to read its counters.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub threshold: f32,
+    pub cluster_cap: u32,
+}
+
+/// A frame that has been recorded, and where its results will arrive.
+pub(crate) struct PendingFrame {
+    pub frame: FrameId,
+    pub timer: Timer,
+    pub marks: Vec<(Section, &'static CStr)>,
+    /// [`States`] for each camera.
+    pub counters: Buffer,
+    pub runs: Vec<[Run; 2]>,
+    pub captures: Vec<PendingCapture>,
+    pub detailed: bool,
+}
+
+/// Whether the run was drawn again, and the queue of the clusters that count.
+pub(crate) fn final_queue(state: &CutState) -> (bool, Queue) {
+    let redone = state.launches[LAUNCH_REDO as usize].arguments[0] != 0;
+    (redone, state.queues[QUEUE_VISIBLE as usize + usize::from(redone)])
+}
+
+/// As `redo_threshold` in the shaders.
+pub(crate) fn effective_threshold(state: &CutState, threshold: f32) -> f32 {
+    match state.redo_step {
+        0 => threshold,
+        step if step >= REDO_STEPS - 1 => ROOT_ERROR / 2.0,
+        step => {
+            threshold.max(REDO_LOWEST)
+                * if step % 2 == 0 { 1.0 } else { std::f32::consts::SQRT_2 }
+                * (1 << (step / 2)) as f32
+        }
+    }
+}
+
+impl PendingFrame {
+    const PASSES_PER_CAMERA: usize = 20;
+
+    pub fn new(device: &Arc<Device>, cameras: usize) -> Result<Self> {
+        Ok(Self {
+            frame: FrameId::default(),
+            timer: Timer::new(device, (cameras + 1) * Self::PASSES_PER_CAMERA)?,
+            marks: Vec::new(),
+            counters: Buffer::new(device, "statistics", (cameras * size_of::<States>()) as u64, Memory::Readback)?,
+            runs: Vec::new(),
+            captures: Vec::new(),
+            detailed: false,
+        })
+    }
+
+    pub fn has_room(&self, cameras: usize) -> bool {
+        self.timer.capacity() >= (cameras + 1) * Self::PASSES_PER_CAMERA
+    }
+
+    /// Overwrites `report` and tells `wanted` how full the lists were. The frame has finished.
+    pub fn read(&mut self, report: &mut FrameReport, wanted: &mut Capacities) -> Result<()> {
+        (report.frame, report.gpu_ms) = (self.frame, GpuTimes::default());
+        report.passes.clear();
+        for ((section, name), ms) in self.marks.drain(..).zip(self.timer.intervals_ms()?) {
+            let times = &mut report.gpu_ms;
+            times.frame += ms;
+            *match section {
+                Section::Geometry => &mut times.geometry,
+                Section::Shadows => &mut times.shadows,
+                Section::Shading => &mut times.shading,
+            } += ms;
+            report.passes.extend(self.detailed.then(|| (name.to_str().unwrap_or_default(), ms)));
+        }
+
+        let states: &[States] = self.counters.read(0, self.runs.len());
+        report.cameras.clear();
+        for (states, runs) in states.iter().zip(self.runs.drain(..)) {
+            states.iter().zip(runs).for_each(|(state, run)| wanted.learn(state, run.cluster_cap));
+            let [(redone, queue), (shadows_redone, shadow_queue)] = states.each_ref().map(final_queue);
+            let phases = if redone { PHASE_REDO..3 } else { PHASE_EARLY..PHASE_REDO };
+            let hardware_bins =
+                phases.flat_map(|phase| (TEAM_SIZES..BIN_COUNT).map(move |bin| QUEUE_BINS + phase * BIN_COUNT + bin));
+            report.cameras.push(CameraStats {
+                triangles: states[0].triangles[usize::from(redone)].into(),
+                clusters: queue.count.min(queue.capacity),
+                hardware_clusters: hardware_bins.map(|bin| states[0].queues[bin as usize].count).sum(),
+                shadow_triangles: states[1].triangles[usize::from(shadows_redone)].into(),
+                effective_pixel_error: effective_threshold(&states[0], runs[0].threshold),
+                effective_shadow_error: effective_threshold(&states[1], runs[1].threshold),
+                dropped_clusters: [queue, shadow_queue]
+                    .iter()
+                    .map(|queue| queue.count.saturating_sub(queue.capacity))
+                    .sum(),
+            });
+        }
+        report.captures.clear();
+        report.captures.extend(self.captures.drain(..).map(|capture| capture.read(states)));
+        Ok(())
+    }
+}

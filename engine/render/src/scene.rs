@@ -1,0 +1,262 @@
+//! The mesh table and the instance table, and the changes that wait for the next frame.
+
+use std::sync::Arc;
+
+use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory};
+use clastic_layout::*;
+use glam::{DAffine3, IVec3, UVec2};
+
+use crate::error::Result;
+use crate::pipelines::{Pipelines, rows};
+use crate::{GpuModel, RenderError, view};
+
+/// Shaders keep a slot in 24 bits.
+const MAX_SLOTS: usize = 1 << 24;
+/// An upload buffer that has not been needed for this many frames is freed.
+const IDLE_FRAMES: u64 = 240;
+
+/// Indexes the mesh table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MeshIndex(u32);
+
+/// Indexes the instance table. An instance keeps its slot for as long as it lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot(pub u32);
+
+/// Which views draw an instance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Visibility {
+    /// Cameras that share one of these bits see it. With none, no view does.
+    pub layers: u8,
+    /// Whether those cameras' shadow views draw it.
+    pub casts_shadow: bool,
+}
+
+impl Slot {
+    /// The update that puts `mesh` in this slot. A transform that is not finite hides it.
+    #[inline]
+    pub fn update(self, mesh: MeshIndex, world_from_grid: &DAffine3, visibility: Visibility) -> InstanceUpdate {
+        let (cell, offset) = view::split_position(world_from_grid.translation);
+        let linear = world_from_grid.matrix3.as_mat3();
+        if !(offset + linear.x_axis + linear.y_axis + linear.z_axis).is_finite() {
+            return self.clear();
+        }
+        let cell = (cell + IVec3::splat(1 << (CELL_BITS - 1))).as_u64vec3();
+        let shadow = if visibility.casts_shadow { INSTANCE_CASTS_SHADOW } else { 0 };
+        InstanceUpdate {
+            linear: [linear.x_axis, linear.y_axis, linear.z_axis],
+            offset,
+            cell: bytemuck::cast::<u64, UVec2>(cell.x | cell.y << CELL_BITS | cell.z << (2 * CELL_BITS)),
+            flags: mesh.0 | shadow | u32::from(visibility.layers) << INSTANCE_LAYER_SHIFT,
+            slot: self.0,
+        }
+    }
+
+    /// The update that empties this slot.
+    pub fn clear(self) -> InstanceUpdate {
+        InstanceUpdate { slot: self.0, ..InstanceUpdate::default() }
+    }
+}
+
+/// A buffer that keeps its contents as it grows, and is zero where nothing was written.
+#[derive(Default)]
+struct Table(Option<Buffer>);
+
+impl Table {
+    fn reserve<T>(&mut self, device: &Arc<Device>, commands: &mut Commands, name: &str, count: usize) -> Result<()> {
+        let (needed, held) = ((count.max(1) * size_of::<T>()) as u64, self.0.as_ref().map_or(0, Buffer::bytes));
+        if needed > held {
+            let grown = Buffer::new(device, name, needed.max(2 * held), Memory::Device)?;
+            commands.barrier();
+            self.0.as_ref().inspect(|old| commands.copy((old, 0), (&grown, 0), held));
+            commands.clear(&grown, held);
+            commands.barrier();
+            self.0 = Some(grown);
+        }
+        Ok(())
+    }
+
+    fn pointer<T>(&self) -> Ptr<T> {
+        Ptr::new(self.0.as_ref().map_or(0, Buffer::address))
+    }
+}
+
+/// Everything that a frame can draw.
+pub struct Scene {
+    device: Arc<Device>,
+    /// By mesh index: the model, and which of its meshes.
+    meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
+    free_meshes: Vec<MeshIndex>,
+    new_meshes: Vec<MeshIndex>,
+    /// For each number of rounds, the meshes that need so many.
+    rounds: [u32; MAX_ROUNDS as usize + 1],
+    slot_count: u32,
+    free_slots: Vec<Slot>,
+    root_clusters: u64,
+    resident_bytes: u64,
+    /// Updates for the next frame, in order, each with its count.
+    batches: Vec<(Buffer, u32)>,
+    /// Upload buffers, each with the last frame that read it.
+    spare: Vec<(Buffer, FrameId)>,
+    mesh_table: Table,
+    instance_table: Table,
+    chunk_table: Table,
+}
+
+impl Scene {
+    /// An empty scene.
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self {
+            device: device.clone(),
+            meshes: Vec::new(),
+            free_meshes: Vec::new(),
+            new_meshes: Vec::new(),
+            rounds: Default::default(),
+            slot_count: 0,
+            free_slots: Vec::new(),
+            root_clusters: 0,
+            resident_bytes: 0,
+            batches: Vec::new(),
+            spare: Vec::new(),
+            mesh_table: Table::default(),
+            instance_table: Table::default(),
+            chunk_table: Table::default(),
+        }
+    }
+
+    /// Enters each of the model's meshes in the table.
+    pub fn add_model(&mut self, model: &Arc<GpuModel>) -> Result<Vec<MeshIndex>> {
+        if self.meshes.len() - self.free_meshes.len() + model.meshes.len() > INSTANCE_MESH as usize {
+            return Err(RenderError::Invalid(format!("a scene shows at most {INSTANCE_MESH} distinct meshes")));
+        }
+        self.resident_bytes += model.resident_bytes();
+        let add = |mesh: usize| {
+            let index = self.free_meshes.pop().unwrap_or(MeshIndex(self.meshes.len() as u32));
+            self.meshes.resize(self.meshes.len().max(index.0 as usize + 1), None);
+            self.meshes[index.0 as usize] = Some((model.clone(), mesh));
+            self.rounds[model.meshes[mesh].rounds as usize] += 1;
+            self.new_meshes.push(index);
+            index
+        };
+        Ok((0..model.meshes.len()).map(add).collect())
+    }
+
+    /// Undoes [`Self::add_model`]. The next batch of updates must leave no instance that shows these meshes.
+    pub fn remove_model(&mut self, meshes: &[MeshIndex]) {
+        for &index in meshes {
+            if let Some((model, mesh)) = self.meshes[index.0 as usize].take() {
+                self.rounds[model.meshes[mesh].rounds as usize] -= 1;
+                self.resident_bytes -= if mesh == 0 { model.resident_bytes() } else { 0 };
+                self.free_meshes.push(index);
+            }
+        }
+    }
+
+    fn roots(&self, mesh: MeshIndex) -> u64 {
+        self.meshes[mesh.0 as usize].as_ref().map_or(0, |(model, mesh)| model.meshes[*mesh].root_clusters.into())
+    }
+
+    /// Fails unless `count` more slots can be claimed.
+    pub fn check_room(&self, count: usize) -> Result<()> {
+        match self.instances() as usize + count <= MAX_SLOTS {
+            true => Ok(()),
+            false => Err(RenderError::Invalid(format!("a scene has at most {MAX_SLOTS} instances"))),
+        }
+    }
+
+    /// A slot for an instance of `mesh`. Slots that are claimed together are culled together, so claim them in an order
+    /// that follows space.
+    pub fn claim_slot(&mut self, mesh: MeshIndex) -> Slot {
+        self.root_clusters += self.roots(mesh);
+        self.free_slots.pop().unwrap_or_else(|| {
+            assert!((self.slot_count as usize) < MAX_SLOTS, "`check_room` comes first");
+            self.slot_count += 1;
+            Slot(self.slot_count - 1)
+        })
+    }
+
+    /// Gives a slot back. The next batch of updates must clear it or fill it anew.
+    pub fn release_slot(&mut self, slot: Slot, mesh: MeshIndex) {
+        self.root_clusters -= self.roots(mesh);
+        self.free_slots.push(slot);
+    }
+
+    /// Room for a batch of `count` updates, in memory that the GPU reads. Write all of them, each for another slot.
+    pub fn updates(&mut self, count: usize) -> Result<&mut [InstanceUpdate]> {
+        let (bytes, finished) = ((count * size_of::<InstanceUpdate>()) as u64, self.device.finished());
+        let fits = |(buffer, last_use): &(Buffer, FrameId)| {
+            *last_use <= finished && (bytes..=4 * bytes + 4096).contains(&buffer.bytes())
+        };
+        let buffer = match self.spare.iter().position(fits) {
+            Some(index) => self.spare.swap_remove(index).0,
+            None => Buffer::new(&self.device, "instance updates", (bytes + bytes / 4).max(4096), Memory::Upload)?,
+        };
+        Ok(self.batches.push_mut((buffer, count as u32)).0.write(0, count))
+    }
+
+    /// Instances in use.
+    pub fn instances(&self) -> u32 {
+        self.slot_count - self.free_slots.len() as u32
+    }
+
+    /// Bytes of geometry of the models in use.
+    pub fn resident_bytes(&self) -> u64 {
+        self.resident_bytes
+    }
+
+    /// Clusters in the coarsest cut of all instances.
+    pub(crate) fn root_clusters(&self) -> u64 {
+        self.root_clusters
+    }
+
+    /// Steps from the deepest BVH's root to its clusters.
+    pub(crate) fn rounds(&self) -> u32 {
+        self.rounds.iter().rposition(|&meshes| meshes > 0).unwrap_or(0) as u32
+    }
+
+    /// The tables, as shaders find them.
+    pub(crate) fn tables(&self) -> UpdatePass {
+        UpdatePass {
+            instances: self.instance_table.pointer(),
+            chunks: self.chunk_table.pointer(),
+            meshes: self.mesh_table.pointer(),
+            chunk_count: self.slot_count.div_ceil(CHUNK_SIZE),
+            ..UpdatePass::default()
+        }
+    }
+
+    /// Records everything that changed since the last frame. A barrier must come before and after.
+    pub(crate) fn upload(&mut self, commands: &mut Commands, pipelines: &Pipelines) -> Result<()> {
+        let chunks = self.tables().chunk_count;
+        self.mesh_table.reserve::<Mesh>(&self.device, commands, "the mesh table", self.meshes.len())?;
+        self.instance_table.reserve::<Instance>(
+            &self.device,
+            commands,
+            "the instance table",
+            (chunks * CHUNK_SIZE) as usize,
+        )?;
+        self.chunk_table.reserve::<Chunk>(&self.device, commands, "instance bounds", chunks as usize)?;
+
+        self.new_meshes.sort_unstable_by_key(|index| index.0);
+        self.new_meshes.dedup();
+        for MeshIndex(index) in self.new_meshes.drain(..) {
+            if let (Some((model, mesh)), Some(table)) = (&self.meshes[index as usize], &self.mesh_table.0) {
+                model.upload(commands);
+                commands.update(table, u64::from(index) * size_of::<Mesh>() as u64, &model.meshes[*mesh].mesh);
+            }
+        }
+
+        let (tables, frame, changed) = (self.tables(), commands.frame(), !self.batches.is_empty());
+        self.spare.retain(|(_, last_use)| last_use.0 + IDLE_FRAMES > frame.0);
+        for (buffer, update_count) in self.batches.drain(..) {
+            let pass = UpdatePass { updates: Ptr::new(buffer.address()), update_count, ..tables };
+            commands.dispatch(&pipelines.scatter, &pass, rows(update_count.div_ceil(64), 1));
+            commands.barrier();
+            self.spare.push((buffer, frame));
+        }
+        if changed {
+            commands.dispatch(&pipelines.refit, &tables, rows(chunks, 1));
+        }
+        Ok(())
+    }
+}

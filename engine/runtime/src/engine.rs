@@ -1,0 +1,199 @@
+//! The core: reads a world and records frames. It never submits, and never waits for the GPU or for a bake.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clastic_gpu::{Commands, Device, Image};
+use clastic_jobs::Pool;
+use clastic_render::{
+    Calibration, Camera, FrameReport, GpuModel, Raster, RenderError, Renderer, Scene, Shot, Sun, Target,
+};
+use glam::{DMat3, DQuat};
+use hecs::{Entity, PreparedQuery, World};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::components::{Placing, world_from_local};
+use crate::instances::InstanceSystem;
+use crate::{Baker, Loading, Source, split_cache};
+
+/// What an [`Engine`] may use of the machine.
+#[derive(Clone, Default)]
+pub struct Config {
+    /// The folder that keeps baked models and measurements of the device. With none, each run repeats them.
+    pub cache: Option<PathBuf>,
+    /// Where models are baked. By default, a pool with a thread for each core.
+    pub jobs: Option<Pool>,
+    /// Where a frame's own work runs when many entities move. It must not be the pool of `jobs`, because rayon would queue
+    /// a frame behind a bake. By default one is started when it is first needed.
+    pub frame_threads: Option<Arc<ThreadPool>>,
+}
+
+/// Where the split for [`Raster::Auto`] stands.
+enum Split {
+    Unknown,
+    Measuring(Box<Calibration>),
+    Known,
+}
+
+/// Virtual geometry for one [`World`] on one device.
+pub struct Engine {
+    device: Arc<Device>,
+    baker: Baker,
+    frame_threads: OnceCell<Option<Arc<ThreadPool>>>,
+    renderer: Renderer,
+    scene: Scene,
+    instances: InstanceSystem,
+    placing: PreparedQuery<Placing<'static>>,
+    sun: Sun,
+    /// In ascending order, which is the order in which they are drawn. `shots` and `targets` run beside it.
+    cameras: Vec<Entity>,
+    shots: Vec<Shot>,
+    targets: Vec<Target>,
+    found: Vec<(Entity, Camera)>,
+    split: Split,
+    split_file: Option<PathBuf>,
+}
+
+impl Engine {
+    /// Creates the pipelines.
+    pub fn new(device: &Arc<Device>, config: Config) -> Result<Self, RenderError> {
+        let pool = config
+            .jobs
+            .map_or_else(|| Pool::new(0), Ok)
+            .map_err(|error| RenderError::Invalid(format!("cannot start threads: {error}")))?;
+        let mut renderer = Renderer::new(device)?;
+        let split_file = config.cache.as_ref().map(|cache| split_cache::path(cache, device.capabilities()));
+        let known = split_file.as_deref().and_then(split_cache::read).inspect(|&split| renderer.auto_split = split);
+        Ok(Self {
+            device: device.clone(),
+            baker: Baker { pool, cache: config.cache },
+            frame_threads: config.frame_threads.map_or(OnceCell::new(), |threads| Some(threads).into()),
+            renderer,
+            scene: Scene::new(device),
+            instances: InstanceSystem::default(),
+            placing: PreparedQuery::new(),
+            sun: Sun::default(),
+            cameras: Vec::new(),
+            shots: Vec::new(),
+            targets: Vec::new(),
+            found: Vec::new(),
+            split: if known.is_some() { Split::Known } else { Split::Unknown },
+            split_file,
+        })
+    }
+
+    /// The device that it draws with.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// Starts a job that loads a model and makes it ready for a [`Mesh`](crate::Mesh).
+    pub fn load(&self, source: Source) -> Loading<Arc<GpuModel>> {
+        let device = self.device.clone();
+        self.baker.load_then(source, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?)))
+    }
+
+    /// Runs the render system: notes what changed in `world`, its cameras, and its first sun. Without a sun, only the sky
+    /// gives light.
+    pub fn update(&mut self, world: &mut World) -> Result<(), RenderError> {
+        puffin::profile_function!();
+        let start_threads =
+            || ThreadPoolBuilder::new().thread_name(|i| format!("clastic frame {i:02}")).build().ok().map(Arc::new);
+        self.instances.update(world, &mut self.scene, || self.frame_threads.get_or_init(start_threads).as_deref())?;
+        let no_sun = Sun { color: glam::Vec3::ZERO, shadow_distance: 0.0, ..Sun::default() };
+        self.sun = world.query_mut::<&Sun>().into_iter().next().copied().unwrap_or(no_sun);
+        self.update_cameras(world);
+        Ok(())
+    }
+
+    fn update_cameras(&mut self, world: &mut World) {
+        self.found.clear();
+        self.found.extend(world.query_mut::<(Entity, &Camera)>().into_iter().map(|(entity, camera)| (entity, *camera)));
+        self.found.sort_unstable_by_key(|&(entity, _)| entity);
+        if !self.found.iter().map(|(entity, _)| entity).eq(&self.cameras) {
+            let mut kept: BTreeMap<Entity, Target> = self.cameras.drain(..).zip(self.targets.drain(..)).collect();
+            (self.cameras, self.targets) =
+                self.found.iter().map(|(entity, _)| (*entity, kept.remove(entity).unwrap_or_default())).unzip();
+        }
+        let view = self.placing.view_mut(world);
+        self.shots.clear();
+        self.shots.extend(self.found.iter().enumerate().map(|(target, &(entity, camera))| {
+            let (placed, _) = world_from_local(view.get(entity).unwrap_or_default(), |other| view.get(other));
+            // A camera keeps the direction and the roll that it inherits, but no scale.
+            let back = placed.matrix3.z_axis.normalize();
+            let right = placed.matrix3.y_axis.cross(back).normalize();
+            let rotation = DQuat::from_mat3(&DMat3::from_cols(right, back.cross(right), back)).as_quat();
+            Shot { camera, eye: placed.translation, rotation, target, capture: false }
+        }));
+    }
+
+    /// Records a frame of the world as [`Self::update`] last saw it, with a picture for each camera.
+    pub fn record(&mut self, commands: &mut Commands) -> Result<(), RenderError> {
+        puffin::profile_function!();
+        self.calibrate(commands)?;
+        self.renderer.record(commands, &mut self.scene, &self.sun, &self.shots, &mut self.targets)
+    }
+
+    fn calibrate(&mut self, commands: &mut Commands) -> Result<(), RenderError> {
+        match &mut self.split {
+            Split::Unknown if self.shots.iter().any(|shot| shot.camera.raster == Raster::Auto) => {
+                self.split = Split::Measuring(Box::new(Calibration::record(&self.renderer, commands)?));
+            }
+            Split::Measuring(calibration) => {
+                if let Some(split) = calibration.result()? {
+                    self.split_file.as_ref().inspect(|file| split_cache::write(file, split));
+                    (self.renderer.auto_split, self.split) = (split, Split::Known);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The split that [`Raster::Auto`] uses, unless it is still being measured.
+    pub fn auto_split(&self) -> Option<f32> {
+        (!matches!(self.split, Split::Measuring(_))).then_some(self.renderer.auto_split)
+    }
+
+    /// The entities with a camera, in the order in which they are drawn and reported.
+    pub fn cameras(&self) -> &[Entity] {
+        &self.cameras
+    }
+
+    /// A camera's last picture: sRGB values in `R8G8B8A8_UNORM`, in the `GENERAL` layout.
+    pub fn picture(&self, camera: Entity) -> Option<&Image> {
+        self.targets[self.cameras.binary_search(&camera).ok()?].picture()
+    }
+
+    /// Between [`Self::update`] and [`Self::record`], asks for a [`Capture`](crate::Capture) in this frame's report.
+    pub fn request_capture(&mut self, camera: Entity) {
+        self.cameras.binary_search(&camera).into_iter().for_each(|index| self.shots[index].capture = true);
+    }
+
+    /// The latest frame that has finished.
+    pub fn report(&mut self) -> Result<&mut FrameReport, RenderError> {
+        self.renderer.report()
+    }
+
+    /// Whether reports time every pass, which costs a little itself.
+    pub fn set_detailed_timing(&mut self, on: bool) {
+        self.renderer.detailed_timing = on;
+    }
+
+    /// Instances on the GPU: one for each part of each entity's model.
+    pub fn instance_count(&self) -> u32 {
+        self.scene.instances()
+    }
+
+    /// For each instance slot that a [`Capture`](crate::Capture) can name, the entity and the part of its model.
+    pub fn instance_owners(&self) -> BTreeMap<u32, (Entity, usize)> {
+        self.instances.owners().map(|(slot, entity, part)| (slot.0, (entity, part))).collect()
+    }
+
+    /// Bytes of geometry on the GPU for the models that entities show.
+    pub fn resident_bytes(&self) -> u64 {
+        self.scene.resident_bytes()
+    }
+}

@@ -1,0 +1,47 @@
+//! Virtual geometry for Vulkan: give it a mesh of any density, and it draws only the detail that the screen can show.
+//!
+//! You own the [`hecs::World`]. Spawn entities with a [`Mesh`] and a [`Transform`], one with a [`Camera`] and one with a
+//! [`Sun`]. Each frame the [`Engine`] reads what changed and records its passes into a command buffer; a [`Runner`]
+//! wraps that with a device and a queue.
+//!
+//! ```no_run
+//! use clastic::glam::dvec3;
+//! use clastic::{Camera, Config, Mesh, Runner, Source, Sun, Transform, hecs};
+//!
+//! let mut runner = Runner::headless(&Default::default(), Config::default())?;
+//! let model = runner.engine.load(Source::file("boulder.glb")).wait()?;
+//!
+//! let mut world = hecs::World::new();
+//! world.spawn((Mesh::new(&model), Transform::default()));
+//! world.spawn((Sun::default(),));
+//! let eye = Transform::looking_at(dvec3(0.0, 1.0, 3.0), dvec3(0.0, 0.0, 0.0));
+//! let camera = world.spawn((Camera::default(), eye));
+//!
+//! let picture = runner.capture(&mut world, camera)?;
+//! assert_eq!(picture.pixels.len(), 1920 * 1080);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod baker;
+mod components;
+mod engine;
+mod instances;
+mod runner;
+mod split_cache;
+mod tracked;
+mod watch;
+
+pub use baker::{Baker, LoadCause, LoadError, Loading, Source};
+pub use clastic_gpu::{Commands, Device, DeviceOptions, Validation, ValidationLog};
+pub use clastic_render::{
+    Camera, CameraStats, Capture, CapturedView, DebugView, FrameReport, GpuModel, Lens, Raster, RenderError, Sun,
+};
+pub use components::{Mesh, Parent, Placement, Showing, Transform};
+pub use engine::{Config, Engine};
+pub use runner::{CpuTimes, Runner};
+pub use tracked::{Tracked, Watched};
+pub use {
+    clastic_bake as bake, clastic_geometry as geometry, clastic_gpu as gpu, clastic_import as import,
+    clastic_jobs as jobs,
+};
+pub use {glam, hecs, puffin};

@@ -1,0 +1,112 @@
+//! An [`Engine`] with a device and a queue of its own, for a program that has no other use for Vulkan.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clastic_gpu::{Device, DeviceOptions, GpuError, Queue, Swapchain};
+use clastic_render::{Capture, RenderError};
+use hecs::{Entity, World};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+
+use crate::{Config, Engine};
+
+/// What a frame cost the calling thread, apart from waiting for the GPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuTimes {
+    /// [`Engine::update`].
+    pub systems: Duration,
+    /// [`Engine::record`].
+    pub record: Duration,
+    /// Beginning, ending and submitting the command buffer, and presenting.
+    pub submit: Duration,
+}
+
+/// Draws frames, two in flight, to a window or to memory.
+pub struct Runner {
+    // Dropped first, which waits for the frames that use the rest.
+    queue: Queue,
+    window: Option<Swapchain>,
+    /// Loads models and reports on frames.
+    pub engine: Engine,
+}
+
+impl Runner {
+    /// Without a window.
+    pub fn headless(options: &DeviceOptions, config: Config) -> Result<Self, RenderError> {
+        let device = Device::new(options)?;
+        Ok(Self { queue: Queue::new(&device)?, window: None, engine: Engine::new(&device, config)? })
+    }
+
+    /// Shows the first camera's picture in `window`, which is `size` pixels large.
+    pub fn windowed(
+        window: Arc<impl HasDisplayHandle + HasWindowHandle + Send + Sync + 'static>,
+        size: [u32; 2],
+        options: &DeviceOptions,
+        config: Config,
+    ) -> Result<Self, RenderError> {
+        let display = window.display_handle().map_err(|error| GpuError::Unsupported(error.to_string()))?.as_raw();
+        let mut runner = Self::headless(&DeviceOptions { display: Some(display), ..options.clone() }, config)?;
+        runner.window = Some(Swapchain::new(runner.engine.device(), window, size)?);
+        Ok(runner)
+    }
+
+    /// Call this when the window's size changes. The camera's own size is yours to set; its picture is stretched to fit.
+    pub fn resize(&mut self, size: [u32; 2]) {
+        self.window.iter_mut().for_each(|window| window.resize(size));
+    }
+
+    /// Draws a frame of `world`. It returns once the frame is submitted.
+    pub fn frame(&mut self, world: &mut World) -> Result<CpuTimes, RenderError> {
+        self.run(world, None)
+    }
+
+    /// Blocks until every frame has finished, so that [`Engine::report`] is of the last.
+    pub fn finish(&mut self) -> Result<(), RenderError> {
+        Ok(self.queue.wait_for_all()?)
+    }
+
+    /// Draws frames until they stop changing: occlusion has its history, lists have grown, and the device is measured.
+    pub fn settle(&mut self, world: &mut World) -> Result<(), RenderError> {
+        loop {
+            self.frame(world)?;
+            self.finish()?;
+            if !self.engine.report()?.lists_grew && self.engine.auto_split().is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Draws one frame, waits for it, and returns what `camera` saw.
+    pub fn capture_next(&mut self, world: &mut World, camera: Entity) -> Result<Capture, RenderError> {
+        self.run(world, Some(camera))?;
+        self.finish()?;
+        self.engine.report()?.captures.pop().ok_or_else(|| RenderError::Invalid("the entity has no camera".into()))
+    }
+
+    /// [`Self::settle`], then [`Self::capture_next`].
+    pub fn capture(&mut self, world: &mut World, camera: Entity) -> Result<Capture, RenderError> {
+        self.settle(world)?;
+        self.capture_next(world, camera)
+    }
+
+    fn run(&mut self, world: &mut World, capture: Option<Entity>) -> Result<CpuTimes, RenderError> {
+        {
+            puffin::profile_scope!("wait for the GPU");
+            self.queue.wait_for_room()?;
+        }
+        let (engine, start) = (&mut self.engine, Instant::now());
+        engine.update(world)?;
+        capture.into_iter().for_each(|camera| engine.request_capture(camera));
+        let (systems, mut record) = (start.elapsed(), Duration::ZERO);
+
+        puffin::profile_scope!("submit");
+        self.queue.submit(self.window.as_mut(), |commands| {
+            let start = Instant::now();
+            engine.record(commands)?;
+            record = start.elapsed();
+            let engine: &Engine = engine;
+            Ok::<_, RenderError>(engine.cameras().first().and_then(|&camera| engine.picture(camera)))
+        })?;
+        Ok(CpuTimes { systems, record, submit: start.elapsed() - systems - record })
+    }
+}

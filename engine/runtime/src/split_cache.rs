@@ -1,0 +1,19 @@
+//! Remembers, for each device and driver, where the hardware rasteriser overtakes the compute one.
+
+use std::path::{Path, PathBuf};
+
+use clastic_gpu::Capabilities;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(crate) fn path(cache: &Path, device: &Capabilities) -> PathBuf {
+    let identity = format!("{} {device:?}", env!("CARGO_PKG_VERSION"));
+    cache.join(format!("raster-split-{:016x}.txt", xxh3_64(identity.as_bytes())))
+}
+
+pub(crate) fn read(path: &Path) -> Option<f32> {
+    std::fs::read_to_string(path).ok()?.trim().parse().ok().filter(|split: &f32| split.is_finite())
+}
+
+pub(crate) fn write(path: &Path, split: f32) {
+    crate::baker::store(path, |file| writeln!(file, "{split}"));
+}

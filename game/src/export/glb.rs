@@ -1,0 +1,133 @@
+//! Writes a cut as GLB, with a primitive for each material.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use clastic::geometry::*;
+use clastic::glam::{Vec3, Vec4};
+use serde_json::{Value, json};
+
+use crate::output;
+
+/// The binary chunk, and the JSON that describes it.
+#[derive(Default)]
+struct Binary {
+    bytes: Vec<u8>,
+    views: Vec<Value>,
+    accessors: Vec<Value>,
+}
+
+impl Binary {
+    fn view(&mut self, bytes: &[u8]) -> usize {
+        self.views.push(json!({ "buffer": 0, "byteOffset": self.bytes.len(), "byteLength": bytes.len() }));
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+        self.views.len() - 1
+    }
+
+    /// A value of one word is an index; wider ones are vectors of floats.
+    fn accessor<T: bytemuck::Pod>(&mut self, values: impl Iterator<Item = T>) -> usize {
+        let values: Vec<T> = values.collect();
+        let (kind, component) = match size_of::<T>() / 4 {
+            1 => ("SCALAR".to_owned(), 5125),
+            words => (format!("VEC{words}"), 5126),
+        };
+        let view = self.view(bytemuck::cast_slice(&values));
+        self.accessors
+            .push(json!({ "bufferView": view, "count": values.len(), "type": kind, "componentType": component }));
+        self.accessors.len() - 1
+    }
+}
+
+pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result<()> {
+    let mut binary = Binary::default();
+    // Far from the origin, the node carries the offset, which floats could not.
+    let [low, high] = model.bounds();
+    let origin = if low.length() > 16.0 * low.distance(high) { low } else { Default::default() };
+    let positions = || mesh.positions.iter().map(|position| (position - origin).as_vec3());
+    let bounds = Aabb::around(positions());
+    let mut attributes = json!({ "POSITION": binary.accessor(positions()) });
+    binary.accessors[0]["min"] = json!(bounds.low.to_array());
+    binary.accessors[0]["max"] = json!(bounds.high.to_array());
+    attributes["NORMAL"] = binary.accessor(mesh.attributes.iter().map(|vertex| vertex.normal)).into();
+    for set in (0..2).filter(|&set| mesh.planes.has(PLANE_UV0 + set) || mesh.planes.has(PLANE_UV1)) {
+        attributes[format!("TEXCOORD_{set}")] =
+            binary.accessor(mesh.attributes.iter().map(|vertex| vertex.uvs[set as usize])).into();
+    }
+    if mesh.planes.has(PLANE_RED_GREEN) {
+        let linear = |color: Vec4| Vec3::from(color.truncate().to_array().map(linear_from_srgb)).extend(color.w);
+        attributes["COLOR_0"] = binary.accessor(mesh.attributes.iter().map(|vertex| linear(vertex.color))).into();
+    }
+
+    let mut by_material: BTreeMap<u16, Vec<u32>> = BTreeMap::new();
+    for (triangle, &material) in mesh.triangles.iter().zip(&mesh.materials) {
+        by_material.entry(material).or_default().extend(triangle);
+    }
+    let primitive = |(material, indices): (u16, Vec<u32>)| json!({ "attributes": attributes, "indices": binary.accessor(indices.into_iter()), "material": material });
+    let primitives: Vec<Value> = by_material.into_iter().map(primitive).collect();
+
+    let mut images = Vec::new();
+    for texture in &model.textures {
+        let (mut png, texels) = (Vec::new(), texture.texels().map_err(io::Error::other)?);
+        output::write_png(
+            &mut png,
+            texture.size.into(),
+            &texels[..4 * texture.size[0] as usize * texture.size[1] as usize],
+        )?;
+        images.push(json!({ "bufferView": binary.view(&png), "mimeType": "image/png" }));
+    }
+    let (mut textures, mut samplers) = (Vec::new(), Vec::new());
+    let materials: Vec<Value> = model.materials.iter().map(|m| material(m, &mut textures, &mut samplers)).collect();
+
+    let mut document = json!({
+        "asset": { "version": "2.0", "generator": "Clastic" },
+        "scene": 0,
+        "scenes": [{ "nodes": [0] }],
+        "nodes": [{ "mesh": 0, "translation": origin.to_array() }],
+        "meshes": [{ "primitives": primitives }],
+        "materials": materials,
+        "accessors": binary.accessors,
+        "bufferViews": binary.views,
+        "buffers": [{ "byteLength": binary.bytes.len() }],
+    });
+    // glTF forbids empty arrays.
+    for (key, items) in [("images", images), ("textures", textures), ("samplers", samplers)]
+        .into_iter()
+        .filter(|(_, items)| !items.is_empty())
+    {
+        document[key] = items.into();
+    }
+    let mut text = document.to_string().into_bytes();
+    text.resize(text.len().next_multiple_of(4), b' ');
+
+    let length = u32::try_from(28 + text.len() + binary.bytes.len()).map_err(|_| io::ErrorKind::FileTooLarge)?;
+    let words = |words: [u32; 2]| words.map(u32::to_le_bytes).concat();
+    let parts: [&[u8]; 8] = [
+        b"glTF",
+        &words([2, length]),
+        &(text.len() as u32).to_le_bytes(),
+        b"JSON",
+        &text,
+        &(binary.bytes.len() as u32).to_le_bytes(),
+        b"BIN\0",
+        &binary.bytes,
+    ];
+    parts.iter().try_for_each(|part| out.write_all(part))
+}
+
+fn material(material: &Material, textures: &mut Vec<Value>, samplers: &mut Vec<Value>) -> Value {
+    let mut pbr = json!({ "baseColorFactor": material.base_color.to_array(), "metallicFactor": material.metallic, "roughnessFactor": material.roughness });
+    if let Some(texture) = material.base_color_texture {
+        pbr["baseColorTexture"] = json!({ "index": textures.len(), "texCoord": texture.uv_set });
+        textures.push(json!({ "source": texture.texture, "sampler": samplers.len() }));
+        let [s, t] = texture.wrap.map(|wrap| [10497, 33648, 33071][wrap as usize]);
+        samplers.push(json!({ "wrapS": s, "wrapT": t }));
+    }
+    let mut value = json!({ "pbrMetallicRoughness": pbr, "emissiveFactor": material.emissive.to_array(), "doubleSided": material.double_sided });
+    match material.alpha {
+        AlphaMode::Opaque => {}
+        AlphaMode::Mask(cutoff) => (value["alphaMode"], value["alphaCutoff"]) = ("MASK".into(), cutoff.into()),
+        AlphaMode::Blend => value["alphaMode"] = "BLEND".into(),
+    }
+    value
+}

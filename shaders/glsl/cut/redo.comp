@@ -1,0 +1,123 @@
+#version 460
+// Runs only in a frame where a list was full, and needs no list but the last.
+//
+// Step 0 clears the target and counts the clusters that each of REDO_STEPS thresholds would draw. Step 1 writes the cut
+// of the lowest threshold that fits. Both walk each instance's BVH depth first, a workgroup to an instance.
+
+#include "select.glsl"
+
+layout(local_size_x = NODE_WIDTH) in;
+
+shared uint vote;
+// How the number of clusters changes from each threshold to the next.
+shared int changes[REDO_STEPS + 1];
+shared uint floor_step;
+
+// A bit for each thread that says yes.
+uint poll(bool yes) {
+    barrier();
+    if (gl_LocalInvocationIndex == 0) vote = 0;
+    barrier();
+    if (yes) atomicOr(vote, 1u << gl_LocalInvocationIndex);
+    barrier();
+    return vote;
+}
+
+// The first step at which an error of `pixels` is fine enough.
+uint first_step(float threshold, float pixels) {
+    uint low = 0, high = REDO_STEPS;
+    while (low < high) {
+        uint middle = (low + high) / 2;
+        if (pixels <= redo_threshold(threshold, middle)) high = middle; else low = middle + 1;
+    }
+    return low;
+}
+
+void visit_group(View view, Placed placed, Mesh mesh, uint instance_view, BvhChild group, float threshold) {
+    for (uint member = gl_LocalInvocationIndex; member < group.count; member += NODE_WIDTH) {
+        ClusterRef cluster = find_cluster(instance_view, mesh, group.first, member);
+        ClusterHeader header = cluster.header.at[0];
+        float source_error = source_error_pixels(view, placed, mesh, header);
+        Footprint box;
+        if (pass.step == 1) {
+            if (source_error <= threshold) submit(view, placed, cluster, header);
+        } else if (judge_cluster(view, placed, header, box) == SEEN) {
+            atomicAdd(changes[first_step(view.threshold, source_error)], 1);
+            atomicAdd(changes[first_step(view.threshold, error_pixels(view, placed, group.sphere, group.errors))], -1);
+        }
+    }
+}
+
+void visit_instance(View view, uint instance_view, float threshold) {
+    Placed placed = place(pass.instances.at[slot_of(instance_view)], view);
+    Mesh mesh = pass.meshes.at[placed.flags & INSTANCE_MESH];
+    // For each open node, its first child and a bit for each child still to visit.
+    uvec2 stack[MAX_ROUNDS];
+    stack[0] = uvec2(0, 1);
+    for (int depth = 0; depth >= 0;) {
+        if (stack[depth].y == 0) {
+            depth--;
+            continue;
+        }
+        BvhChild parent = mesh.children.at[stack[depth].x + findLSB(stack[depth].y)];
+        stack[depth].y &= stack[depth].y - 1;
+        if (parent.height == 0) {
+            visit_group(view, placed, mesh, instance_view, parent, threshold);
+            continue;
+        }
+        BvhChild child = mesh.children.at[parent.first + min(gl_LocalInvocationIndex, parent.count - 1)];
+        bool open = gl_LocalInvocationIndex < parent.count && error_pixels(view, placed, child.sphere, child.errors) > threshold;
+        stack[++depth] = uvec2(parent.first, poll(open && judge(view, placed, child.low, child.high) == SEEN));
+    }
+}
+
+// Adds this workgroup's counts to everyone's. A threshold that no longer fits is given up by all, and with it all lower
+// ones, so the work is bounded however fine the view's own threshold is.
+void publish_counts() {
+    barrier();
+    if (gl_LocalInvocationIndex == 0) {
+        int count = 0;
+        for (uint step = 0; step < REDO_STEPS; step++) {
+            count += changes[step];
+            changes[step] = 0;
+            if (count <= 0 || step < floor_step) continue;
+            bool fits = atomicAdd(STATE.redo_counts[step], count) + count <= STATE.queues[QUEUE_VISIBLE + 1].capacity;
+            if (!fits) atomicMax(STATE.redo_step, min(step + 1, REDO_STEPS - 1));
+        }
+        floor_step = atomicOr(STATE.redo_step, 0);
+    }
+    barrier();
+}
+
+void start_over() {
+    View last = pass.views.at[pass.view_count - 1];
+    uint words = (last.first_pixel + last.size.x * last.size.y) * last.pixel_words;
+    for (uint word = gl_GlobalInvocationID.x; word < words; word += gl_NumWorkGroups.x * NODE_WIDTH) pass.target.at[word] = 0;
+    // Passes that draw every phase again must find the first two empty.
+    if (gl_GlobalInvocationID.x < 4) STATE.launches[LAUNCH_RASTER + gl_GlobalInvocationID.x].arguments[0] = 0;
+}
+
+void main() {
+    uint lane = gl_LocalInvocationIndex;
+    if (pass.step == 0) start_over();
+    for (uint step = lane; step <= REDO_STEPS; step += NODE_WIDTH) changes[step] = 0;
+    if (lane == 0) floor_step = pass.step == 0 ? 0 : STATE.redo_step;
+
+    // A workgroup takes a few slots at a time, so that a small scene still spreads over the device.
+    uint slots = pass.chunk_count * CHUNK_SIZE, batch = clamp(slots / gl_NumWorkGroups.x, 1, NODE_WIDTH);
+    for (uint first = gl_WorkGroupID.x * batch; first < slots; first += gl_NumWorkGroups.x * batch) {
+        for (uint view_index = 0; view_index < pass.view_count; view_index++) {
+            View view = pass.views.at[view_index];
+            Instance instance = pass.instances.at[min(first + lane, slots - 1)];
+            bool seen = lane < batch && first + lane < slots && shows(view, instance.flags);
+            if (seen) {
+                Mesh mesh = pass.meshes.at[instance.flags & INSTANCE_MESH];
+                seen = judge(view, place(instance, view), mesh.low, mesh.high) == SEEN;
+            }
+            for (uint left = poll(seen); left != 0; left &= left - 1) {
+                visit_instance(view, view_index << 24 | first + findLSB(left), redo_threshold(view.threshold, floor_step));
+                if (pass.step == 0) publish_counts();
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+// Tests a box against a view and its depth pyramid. Every test errs towards drawing.
+
+const uint CULLED = 0;
+const uint HIDDEN = 1;  // by last frame's depth, so the late phase must look again
+const uint SEEN = 2;
+
+// A box on the screen.
+struct Footprint {
+    bool outside;
+    bool clipped;  // by the near or far plane; the other fields then mean nothing
+    vec2 low;
+    vec2 high;
+    float depth;  // the nearest
+};
+
+Footprint footprint(mat4 screen_from_world, uvec2 size, Placed placed, vec3 low, vec3 high) {
+    // Half a unit more covers the rounding of the vertices' own transform.
+    vec3 reach = (high - low) * 0.5 + 0.5;
+    vec4 center = screen_from_world * vec4(world_from_grid(placed, (low + high) * 0.5), 1.0);
+    vec4 x = screen_from_world * vec4(placed.linear[0] * reach.x, 0.0);
+    vec4 y = screen_from_world * vec4(placed.linear[1] * reach.y, 0.0);
+    vec4 z = screen_from_world * vec4(placed.linear[2] * reach.z, 0.0);
+
+    // How far the box lies inside the three planes through zero, and inside the three opposite them.
+    vec3 top = vec3(size, 1.0);
+    vec3 spread_low = abs(x.xyz) + abs(y.xyz) + abs(z.xyz);
+    vec3 spread_high = abs(top * x.w - x.xyz) + abs(top * y.w - y.xyz) + abs(top * z.w - z.xyz);
+    vec3 inside_high = top * center.w - center.xyz;
+    Footprint result;
+    result.outside = any(lessThan(min(center.xyz + spread_low, inside_high + spread_high), vec3(0.0)));
+    result.clipped = inside_high.z <= spread_high.z;
+
+    vec3 lowest = vec3(1e30), highest = vec3(-1e30);
+    [[unroll]] for (int i = 0; i < 8; i++) {
+        vec4 corner = center + ((i & 1) == 0 ? x : -x) + ((i & 2) == 0 ? y : -y) + ((i & 4) == 0 ? z : -z);
+        vec3 point = corner.xyz * (1.0 / corner.w);
+        lowest = min(lowest, point);
+        highest = max(highest, point);
+    }
+    // Snapping moves a vertex by less than this.
+    result.low = lowest.xy - 1.0 / 16.0;
+    result.high = highest.xy + 1.0 / 16.0;
+    result.depth = highest.z * 1.00001;
+    return result;
+}
+
+// The first and the last pixel whose centre the footprint covers.
+ivec4 covered_pixels(Footprint box, uvec2 size) {
+    vec2 last = vec2(size - 1);
+    return ivec4(clamp(ceil(box.low - 0.5), vec2(0.0), last + 1.0), clamp(floor(box.high - 0.5), vec2(-1.0), last));
+}
+
+bool is_empty(ivec4 pixels) { return any(greaterThan(pixels.xy, pixels.zw)); }
+
+// Where a level of the pyramid starts, and its width. A texel of level 1 is 2 × 2 pixels.
+uvec2 pyramid_level(uvec2 size, uint level) {
+    uvec2 padded = (size + PYRAMID_TILE - 1) / PYRAMID_TILE * PYRAMID_TILE;
+    uint pixels = padded.x * padded.y;
+    return uvec2((pixels - (pixels >> (2 * level - 2))) / 3, padded.x >> level);
+}
+
+bool occluded(Footprint box, uvec2 size) {
+    if (box.outside || box.clipped) return false;
+    ivec4 pixels = covered_pixels(box, size);
+    if (is_empty(pixels)) return false;
+    // The level at which the box spans at most 4 × 4 texels.
+    ivec2 span = pixels.zw - pixels.xy;
+    uint level = clamp(findMSB(max(span.x, span.y) / 3) + 1, 1, findMSB(PYRAMID_TILE));
+    uvec4 texels = uvec4(pixels) >> level;
+    // Anything larger is left to its parts.
+    if (any(greaterThan(texels.zw - texels.xy, uvec2(3)))) return false;
+
+    uvec2 layer = pyramid_level(size, level);
+    float farthest = 1.0;
+    if (all(lessThan(texels.zw - texels.xy, uvec2(2)))) {
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            farthest = min(farthest, pass.pyramid.at[layer.x + texels[1 + (i & 2)] * layer.y + texels[i % 2 * 2]]);
+        }
+    } else {
+        [[unroll]] for (uint i = 0; i < 16; i++) {
+            uvec2 texel = min(texels.xy + uvec2(i % 4, i / 4), texels.zw);
+            farthest = min(farthest, pass.pyramid.at[layer.x + texel.y * layer.y + texel.x]);
+        }
+    }
+    return box.depth < farthest;
+}
+
+uint judge(View view, Placed placed, vec3 low, vec3 high, out Footprint box) {
+    box = footprint(view.screen_from_world, view.size, placed, low, high);
+    if ((view.flags & VIEW_CULLS) == 0) return SEEN;
+    if (box.outside || (!box.clipped && is_empty(covered_pixels(box, view.size)))) return CULLED;
+    if (pass.phase == PHASE_REDO || (view.flags & VIEW_HAS_HISTORY) == 0) return SEEN;
+    Footprint tested = box;
+    if (pass.phase == PHASE_EARLY) tested = footprint(view.history_from_world, view.size, placed, low, high);
+    return !occluded(tested, view.size) ? SEEN : pass.phase == PHASE_EARLY ? HIDDEN : CULLED;
+}
+
+uint judge(View view, Placed placed, vec3 low, vec3 high) {
+    Footprint box;
+    return judge(view, placed, low, high, box);
+}
+
+bool shows(View view, uint flags) {
+    return (flags & view.layers) != 0 && ((view.flags & VIEW_SHADOW) == 0 || (flags & INSTANCE_CASTS_SHADOW) != 0);
+}
+
+uint judge_chunk(View view, Chunk chunk) {
+    if (!shows(view, chunk.flags)) return CULLED;
+    // The chunk's box as a cube of 2¹² units, so that the half unit of slack is small beside it.
+    vec3 unit = (chunk.high - chunk.low) / 4096.0;
+    vec3 corner = vec3(chunk.cell - view.origin_cell) * CELL_SIZE + (chunk.low - view.origin_offset);
+    return judge(view, Placed(mat3(unit.x, 0, 0, 0, unit.y, 0, 0, 0, unit.z), corner, 1.0, 0), vec3(0.0), vec3(4096.0));
+}

@@ -1,0 +1,20 @@
+// The push constants of the cut and the rasterisers, and the lists that they fill.
+
+#include "common.glsl"
+#include "cluster.glsl"
+
+layout(push_constant, scalar) uniform Push { CutPass pass; };
+
+#define STATE pass.state.at[0]
+
+// The entries that a queue really holds.
+uint queue_length(uint queue) { return min(STATE.queues[queue].count, STATE.queues[queue].capacity); }
+
+uint bin_queue(uint bin) { return QUEUE_BINS + pass.phase * BIN_COUNT + bin; }
+
+// Where entry `index` of this phase lies in `pass.bins`.
+uint bin_entry(uint bin, uint index) {
+    return bin * pass.cluster_capacity + (pass.phase == PHASE_LATE ? pass.cluster_capacity - 1 - index : index);
+}
+
+bool redoing() { return STATE.launches[LAUNCH_REDO].arguments[0] != 0; }

@@ -1,0 +1,65 @@
+// The test that defines the cut, and the way from a selected cluster to a rasteriser.
+
+#include "pass.glsl"
+#include "append.glsl"
+#include "cull.glsl"
+
+// The pixels that a group's error can span. It never shrinks towards the root.
+float error_pixels(View view, Placed placed, vec4 sphere, vec2 errors) {
+    float error = (view.flags & VIEW_SHADOW) != 0 ? errors.x : errors.y;
+    vec3 center = world_from_grid(placed, sphere.xyz);
+    precise float gap = sqrt(center.x * center.x + center.y * center.y + center.z * center.z) - sphere.w * placed.scale;
+    precise float pixels = error * placed.scale / min(view.pixel_per_distance * max(gap, view.near), view.pixel_limit);
+    return error >= ROOT_ERROR ? ROOT_ERROR : pixels;
+}
+
+// The same for the group that made a cluster. A leaf is always fine enough.
+float source_error_pixels(View view, Placed placed, Mesh mesh, ClusterHeader header) {
+    if (header.source_group == NO_GROUP) return -1.0;
+    Group source = mesh.groups.at[header.source_group];
+    return error_pixels(view, placed, source.sphere, source.errors);
+}
+
+ClusterRef find_cluster(uint instance_view, Mesh mesh, uint group, uint index) {
+    const uint HEADER_BYTES = 48;
+    uint64_t page = mesh.pages.at[mesh.groups.at[group].page & 0xffffff];
+    return ClusterRef(instance_view, group << 7 | index, ClusterHeaderPtr(page + (mesh.groups.at[group].offset + index * HEADER_BYTES)));
+}
+
+uint judge_cluster(View view, Placed placed, ClusterHeader header, out Footprint box) {
+    return judge(view, placed, vec3(header.low), vec3(header.low + header.extent), box);
+}
+
+uint choose_bin(View view, ClusterHeader header, Footprint box) {
+    uint team = max(findMSB(max(triangle_count(header), position_count(header)) - 1) - 2, 0);
+    float side = max(box.high.x - box.low.x, box.high.y - box.low.y);
+    // The box of a square patch, seen at a slant, is about as wide as the root of its triangles times their edge.
+    float edge = side * inversesqrt(float(triangle_count(header)));
+    bool compute = !box.clipped && !box.outside && side < float(GUARD_BAND) && edge < view.compute_below;
+    return compute ? team : TEAM_SIZES + team;
+}
+
+// Culls a cluster of the cut, and sends it to a rasteriser or to the late phase.
+void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) {
+    Footprint box;
+    uint verdict = judge_cluster(view, placed, header, box);
+    uint redo = uint(pass.phase == PHASE_REDO);
+    uint index = claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
+    if (index != NONE) (verdict == SEEN ? pass.visible : pass.deferred).at[index] = cluster;
+
+    bool drawn = verdict == SEEN && index != NONE;
+    uint bin = choose_bin(view, header, box);
+    uint entry = claim(drawn ? bin_queue(bin) : NONE);
+    if (drawn) pass.bins.at[bin_entry(bin, entry)] = index;
+
+    uint triangles = subgroupAdd(drawn ? triangle_count(header) : 0);
+    if (subgroupElect() && triangles != 0) atomicAdd(STATE.triangles[redo], triangles);
+}
+
+// Sends a BVH child on to round `round` if it is seen, and to the late phase if it is hidden.
+void submit_child(uint verdict, uint round, Item item) {
+    uint phase = verdict == HIDDEN ? PHASE_LATE : pass.phase;
+    round = verdict == HIDDEN ? 0 : round;
+    uint index = claim(verdict == CULLED ? NONE : item_queue(phase, round));
+    if (index != NONE) pass.items.at[item_list(phase, round) + index] = item;
+}

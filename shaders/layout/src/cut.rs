@@ -1,0 +1,207 @@
+//! What culling, the cut and the rasterisers share within a frame.
+
+use glam::{IVec3, Mat4, UVec2, Vec3};
+
+use crate::{Chunk, ClusterRef, Instance, Mesh, Ptr};
+
+crate::reflect::shared! {
+    constants {
+        /// Workgroups along x in a launch. More go along y, so no device limit is reached.
+        LAUNCH_ROW: u32 = 256;
+
+        /// Draws what last frame's depth pyramid does not hide.
+        PHASE_EARLY: u32 = 0;
+        /// Draws what the early phase wrongly took for hidden.
+        PHASE_LATE: u32 = 1;
+        /// Starts again with a cut that fits, if a list was full.
+        PHASE_REDO: u32 = 2;
+
+        /// Steps down a mesh's BVH, the clusters included.
+        MAX_ROUNDS: u32 = 8;
+        /// A cluster is drawn by a team of 8, 16, 32, 64 or 128 threads, so that small ones share a workgroup.
+        TEAM_SIZES: u32 = 5;
+        /// A bin for each team size in compute, then one for each in hardware.
+        BIN_COUNT: u32 = 2 * TEAM_SIZES;
+
+        /// By phase, early and late: chunks whose instances are to be tested.
+        QUEUE_CHUNKS: u32 = 0;
+        /// By phase, early and late, then by round: BVH children to open.
+        QUEUE_ITEMS: u32 = QUEUE_CHUNKS + 2;
+        /// Clusters that the early phase took for hidden.
+        QUEUE_DEFERRED: u32 = QUEUE_ITEMS + 2 * MAX_ROUNDS;
+        /// The clusters to draw: one queue for the first two phases, and one for the redo.
+        QUEUE_VISIBLE: u32 = QUEUE_DEFERRED + 1;
+        /// By phase, then by bin: indices of the clusters to draw.
+        QUEUE_BINS: u32 = QUEUE_VISIBLE + 2;
+        /// The number of queues.
+        QUEUE_COUNT: u32 = QUEUE_BINS + 3 * BIN_COUNT;
+
+        /// By phase: the compute rasteriser, then hardware. The launches before these have their queue's number.
+        LAUNCH_RASTER: u32 = QUEUE_VISIBLE;
+        /// Both steps of the redo.
+        LAUNCH_REDO: u32 = LAUNCH_RASTER + 6;
+        /// The number of launches.
+        LAUNCH_COUNT: u32 = LAUNCH_REDO + 1;
+
+        /// Thresholds that a redo chooses from. Each is √2 times the one before, and the last leaves only roots.
+        REDO_STEPS: u32 = 48;
+        /// Where the view's own threshold is below this, a redo's steps start from this.
+        REDO_LOWEST: f32 = 1.0 / 64.0;
+
+        /// The compute rasteriser takes no cluster wider than this in pixels, so that its edge functions fit 32 bits.
+        /// The hardware's viewport reaches as far beyond the image, so that it clips no edge that the two share.
+        GUARD_BAND: u32 = 1024;
+        /// Pixels along a side of the depth pyramid's coarsest texel.
+        PYRAMID_TILE: u32 = 64;
+
+        /// View flag: cull what is outside the view or covers no pixel centre.
+        VIEW_CULLS: u32 = 1;
+        /// View flag: last frame left a depth pyramid.
+        VIEW_HAS_HISTORY: u32 = 2;
+        /// View flag: a shadow view. It draws casters, from both sides, by geometric error.
+        VIEW_SHADOW: u32 = 4;
+
+        /// A fragment raises a word of depth.
+        WRITE_DEPTH: u32 = 0;
+        /// A fragment at the stored depth writes its id. With `WRITE_DEPTH` before it, no 64-bit atomic is needed.
+        WRITE_IDS: u32 = 1;
+        /// A fragment adds one to a word.
+        WRITE_COUNT: u32 = 2;
+    }
+
+    /// A camera or a shadow cascade. World space here has the camera at its origin.
+    struct View {
+        /// Gives `x` and `y` in pixels and reversed depth, all times `w`.
+        screen_from_world: Mat4,
+        /// The same for the picture that the depth pyramid is from.
+        history_from_world: Mat4,
+        /// The camera's cell.
+        origin_cell: IVec3,
+        /// It shows instances with any of these bits in their flags.
+        layers: u32,
+        /// The camera's place in its cell.
+        origin_offset: Vec3,
+        /// `VIEW_` bits.
+        flags: u32,
+        /// In pixels.
+        size: UVec2,
+        /// The metres that a pixel of error allows at a metre from the camera.
+        pixel_per_distance: f32,
+        /// The metres that it allows at most.
+        pixel_limit: f32,
+        /// Anything nearer counts as this far away.
+        near: f32,
+        /// The error allowed, in pixels.
+        threshold: f32,
+        /// Clusters whose triangles have shorter edges than this, in pixels, are drawn in compute.
+        compute_below: f32,
+        /// The index of its first pixel in the target.
+        first_pixel: u32,
+        /// Positions to a pixel that the hardware resolves, at most 256.
+        subpixels: f32,
+        /// The side of the hardware's viewport: a power of two, which keeps snapped positions exact.
+        viewport: f32,
+        /// Words from one pixel's depth to the next: 2 in a visibility buffer, where the id comes first.
+        pixel_words: u32,
+        /// Unused.
+        padding: u32,
+    }
+
+    /// The counter of a list that threads append to.
+    struct Queue {
+        /// Entries asked for, which may be more than fit.
+        count: u32,
+        /// Entries that fit.
+        capacity: u32,
+        /// A workgroup takes `1 << shift` entries.
+        shift: u32,
+        /// The launch that grows with it, or `NONE`.
+        launch: u32,
+    }
+
+    /// The arguments of an indirect dispatch or draw.
+    struct Launch {
+        /// Workgroups along x, y and z; or vertices, instances and two zeros.
+        arguments: [u32; 4],
+        /// Workgroups needed.
+        groups: u32,
+        /// For a draw without mesh shaders, the vertices that stand for a workgroup; otherwise 0.
+        group_vertices: u32,
+        /// Unused.
+        padding: UVec2,
+    }
+
+    /// The counters of one run of the cut. The host resets them, and reads them back when the frame has finished.
+    struct CutState {
+        /// Indexed by `LAUNCH_` constants.
+        launches: [Launch; LAUNCH_COUNT as usize],
+        /// Indexed by `QUEUE_` constants.
+        queues: [Queue; QUEUE_COUNT as usize],
+        /// For each threshold of a redo, the clusters that its cut has.
+        redo_counts: [u32; REDO_STEPS as usize],
+        /// The lowest of those thresholds that fits.
+        redo_step: u32,
+        /// The workgroups that a redo starts.
+        redo_groups: u32,
+        /// Triangles sent to the rasterisers: in the first two phases, and in the redo.
+        triangles: [u32; 2],
+    }
+
+    /// Instances of a chunk that are to be tested against a view.
+    struct ChunkItem {
+        /// Indexes the chunks.
+        chunk: u32,
+        /// Indexes the views.
+        view: u32,
+        /// A bit for each instance.
+        mask: UVec2,
+    }
+
+    /// A BVH child that is to be opened.
+    struct Item {
+        /// As in `ClusterRef`.
+        instance_view: u32,
+        /// Indexes the mesh's BVH.
+        child: u32,
+    }
+
+    /// The push constants of every pass of the cut and of the rasterisers.
+    struct CutPass {
+        /// The views that are drawn together.
+        views: Ptr<View>,
+        /// The counters.
+        state: Ptr<CutState>,
+        /// The instance table.
+        instances: Ptr<Instance>,
+        /// Its bounds.
+        chunks: Ptr<Chunk>,
+        /// The mesh table.
+        meshes: Ptr<Mesh>,
+        /// A list for each of the first two phases, each with room for every chunk in every view.
+        chunk_items: Ptr<ChunkItem>,
+        /// Three lists of `item_capacity`: for even rounds, for odd rounds, and for the late phase's first.
+        items: Ptr<Item>,
+        /// The list of `QUEUE_DEFERRED`.
+        deferred: Ptr<ClusterRef>,
+        /// The list of `QUEUE_VISIBLE`.
+        visible: Ptr<ClusterRef>,
+        /// `BIN_COUNT` lists of `cluster_capacity`. The late phase fills them from the end.
+        bins: Ptr<u32>,
+        /// What fragments write to.
+        target: Ptr<u32>,
+        /// The farthest depth in each 2 × 2 pixels, then in each 4 × 4, up to `PYRAMID_TILE`.
+        pyramid: Ptr<f32>,
+        /// Entries in `chunks`.
+        chunk_count: u32,
+        /// Entries in `views`.
+        view_count: u32,
+        /// The room in each list of `items`.
+        item_capacity: u32,
+        /// The room in `visible`.
+        cluster_capacity: u32,
+        /// A `PHASE_` constant.
+        phase: u32,
+        /// The round of a traversal, the step of a redo, or a rasteriser's `WRITE_` constant.
+        step: u32,
+    }
+}
