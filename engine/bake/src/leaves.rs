@@ -114,6 +114,7 @@ impl LeafBuilder<'_> {
             cluster: outline.finish(&surface, self.quantizer.planes),
             samples: Vec::new(),
             shading_error: 0.0,
+            roughness: 0.0,
         };
         Leaves {
             pieces: split::split(&surface, self.classes).into_iter().map(piece).collect(),

@@ -56,13 +56,6 @@ pub(crate) struct Seams<'a> {
     first_corner: Vec<u32>,
 }
 
-/// A simplified surface with attributes.
-pub(crate) struct Dressed {
-    pub surface: Surface,
-    /// The longest way that a chart was extended beyond its seam, in steps.
-    pub overreach: f32,
-}
-
 impl<'a> Seams<'a> {
     pub fn new(surface: &'a Surface, quantizer: &Quantizer) -> Self {
         puffin::profile_function!();
@@ -177,11 +170,10 @@ impl<'a> Seams<'a> {
     }
 
     /// Gives `decimated` its attributes. `shown` is where its points end up, which differs where parts were enlarged.
-    pub fn dress(&self, decimated: &Decimated, shown: &[Vec3A]) -> Dressed {
+    pub fn dress(&self, decimated: &Decimated, shown: &[Vec3A]) -> Surface {
         puffin::profile_function!();
         let old = self.surface;
         let mut new = Surface::new(old.points.len(), decimated.triangles.len());
-        let mut overreach = 0f32;
         // The new vertex of each corner whose point has no other vertex, and the latest extension to each point.
         let mut known = vec![NONE; self.corners.len()];
         let mut extensions: Vec<(u32, Vec4, u16)> = Vec::new();
@@ -202,7 +194,6 @@ impl<'a> Seams<'a> {
                 let change = corner.change(decimated.positions[point as usize] - self.position(corner.point));
                 let mut uvs = corner.uvs + change;
                 if !own {
-                    overreach = overreach.max(self.position(point).distance(self.position(corner.point)));
                     // Neighbours that extend the same chart to this point agree on where it lies, and share a vertex.
                     let earlier =
                         chain(last_extension[point as usize], |at| extensions[at as usize].0).take(MAX_SEARCH);
@@ -245,6 +236,6 @@ impl<'a> Seams<'a> {
             });
             new.add_triangle(vertices);
         }
-        Dressed { surface: new, overreach }
+        new
     }
 }

@@ -10,7 +10,7 @@ use glam::{IVec2, Vec3, Vec3A, Vec4};
 use crate::Settings;
 use crate::decimate::Topology;
 use crate::nearest::Hit;
-use crate::seams::{Dressed, Seams, uvs};
+use crate::seams::{Seams, uvs};
 use crate::simplify::knob;
 use crate::split::Outline;
 use crate::surface::Three;
@@ -77,20 +77,22 @@ impl Foot {
 /// The two parts of what shading lost in one step.
 pub(crate) struct Loss {
     pub normals: f32,
+    /// The mean squared difference between the old normals and the new.
+    pub variance: f32,
     /// UVs, materials and colours.
     pub paint: f32,
 }
 
-/// Refits the normals and colours of `dressed` to the old surface, and measures what is lost all the same.
+/// Refits the normals and colours of `new` to the old surface, and measures what is lost all the same.
 pub(crate) fn refit(
     seams: &Seams,
-    dressed: &mut Dressed,
+    new: &mut Surface,
     near: (&[Outline], &[Hit]),
     quantizer: &Quantizer,
     settings: &Settings,
 ) -> Loss {
     puffin::profile_function!();
-    let (old, new, (outlines, hits)) = (seams.surface, &mut dressed.surface, near);
+    let (old, (outlines, hits)) = (seams.surface, near);
     let foot = |(point, hit): (&crate::surface::Point, &Hit)| {
         Foot::new(new, outlines[hit.patch as usize].triangle(hit.triangle), point.position)
     };
@@ -133,39 +135,46 @@ pub(crate) fn refit(
         }
     }
 
-    // Rounding alone moves a normal this far, and a UV by a step.
+    let mut variance = 0.0;
+    // Rounding alone moves a normal this far.
     let normal_noise = 2.0 / quantizer.normal_scale;
-    let (mut normal_sum, mut slide, mut color_loss) = (0f32, dressed.overreach * knob("OVER", 0.25), 0f32);
+    let (mut normal_sum, mut slide_sum, mut border, mut color_loss) = (0f32, 0f32, 0f32, 0f32);
     for (point, foot) in feet.iter().enumerate() {
         let shown = foot.mix(|vertex| normals[vertex]).normalize_or_zero();
-        let miss = old
-            .vertices_at(point as u32)
-            .take(16)
-            .map(|v| seams.normals[v as usize].distance_squared(shown))
-            .fold(1.0, f32::min);
-        normal_sum += ((miss.sqrt() - normal_noise).max(0.0) * foot.size).powi(4);
+        let misses = old.vertices_at(point as u32).take(16).map(|v| seams.normals[v as usize].distance_squared(shown));
+        let miss = (misses.fold(1.0, f32::min).sqrt() - normal_noise).max(0.0);
+        normal_sum += (miss * foot.size).powi(4);
+        variance += miss * miss / feet.len() as f32;
 
         let (shown, material) = (foot.mix(|vertex| uvs(&new.vertices[vertex])), new.vertex(foot.vertices[0]).material);
-        let (mut least_slide, mut least_color) = (foot.size * knob("SLIDE", 0.5), f32::MAX);
+        let (mut slide, mut least_color) = (f32::INFINITY, f32::MAX);
         for corner in seams.corners_at(point as u32).map(|corner| seams.corner(corner)) {
             let vertex = old.vertex(corner.vertex);
             if vertex.material == material {
                 let rate = corner.gradient.iter().map(|along| along.length_squared()).sum::<f32>().sqrt();
-                least_slide = least_slide.min((corner.uvs.distance(shown) - 1.5).max(0.0) / rate.max(1e-9));
+                // Rounding alone moves a UV by a step or so.
+                slide = slide.min((corner.uvs.distance(shown) - 1.5).max(0.0) / rate.max(1e-9));
             }
             if colored {
-                least_color =
-                    least_color.min((color(vertex) - foot.mix(|v| color(&new.vertices[v]))).abs().max_element());
+                least_color = least_color.min((color(vertex) - foot.mix(|v| color(&new.vertices[v]))).abs().max_element());
             }
         }
-        slide = slide.max(least_slide);
+        if slide == f32::INFINITY {
+            // Another material has taken this place. The border moved by about as far as the nearest edge.
+            border = border.max(foot.weights.min_element() * foot.size);
+        }
+        slide_sum += slide.min(foot.size / 2.0).powi(4);
         if colored {
             color_loss = color_loss.max((least_color - 1.0 / 255.0) * foot.size);
         }
     }
     // The fourth power lies between the mean, which misses a lone groove, and the maximum, which noise inflates.
-    let normals = (normal_sum / feet.len() as f32).sqrt().sqrt() * knob("NORMAL", 2.0) * settings.normal_weight;
-    Loss { normals, paint: (slide * settings.uv_weight).max(color_loss * settings.color_weight) }
+    let [normals, slide] = [normal_sum, slide_sum].map(|sum| (sum / feet.len() as f32).sqrt().sqrt());
+    Loss {
+        variance,
+        normals: normals * knob("NORMAL", 0.8) * settings.normal_weight,
+        paint: (border.max(slide * knob("SLIDE", 1.0)) * settings.uv_weight).max(color_loss * settings.color_weight),
+    }
 }
 
 /// Whether all vertices at `point` have one normal.

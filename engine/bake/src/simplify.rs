@@ -138,34 +138,37 @@ impl Simplifier<'_> {
         }
         let enlarged = coverage::enlarge(seams, &decimated);
         let mut dressed = seams.dress(&decimated, enlarged.as_ref().unwrap_or(&decimated.positions));
-        let outlines = split::split(&dressed.surface, self.classes);
+        let outlines = split::split(&dressed, self.classes);
         if outlines.is_empty() {
             return Err(Stall::Topology);
         }
 
         let expected = knob("EXPECT", 4.0) * decimated.estimate.max(1.0);
-        let reading = Gauge::new(self.source, (&dressed.surface, &outlines), below, expected).measure(members, old);
+        let reading = Gauge::new(self.source, (&dressed, &outlines), below, expected).measure(members, old);
         let geometric_error = reading.error;
         if geometric_error > self.max_error {
             return Err(Stall::ErrorCap);
         }
 
         let loss = shading::refit(seams, &mut dressed, (&outlines, &reading.hits), self.quantizer, self.settings);
-        let step_loss = loss.normals.max(loss.paint);
+        // Where finer levels held rough normals, the source itself shimmers at this distance, and that hides a further loss.
+        let roughness = members.iter().map(|(piece, _)| piece.roughness).sum::<f32>() / members.len() as f32;
+        let step_loss = (loss.normals / (1.0 + roughness / knob("MASK", 0.05)).sqrt()).max(loss.paint);
         // What one level loses has little to do with what the last one lost, so the two add as noise does.
         let shading_error = members.iter().map(|(piece, _)| piece.shading_error).fold(0.0, f32::max).hypot(step_loss);
         let piece = |(outline, samples): (split::Outline, _)| Piece {
-            cluster: outline.finish(&dressed.surface, self.quantizer.planes),
+            cluster: outline.finish(&dressed, self.quantizer.planes),
             samples,
             shading_error,
+            roughness: roughness + loss.variance,
         };
         Ok(Simplified {
             pieces: outlines.into_iter().zip(reading.samples).map(piece).collect(),
             geometric_error,
             visual_error: geometric_error.hypot(shading_error),
             bad_spots: reading.bad_spots,
-            dbg: [loss.normals, loss.paint, geometric_error / decimated.estimate],
-            paint_dominates: step_loss > knob("RETRY", 10.0) * geometric_error,
+            dbg: [shading_error, roughness*100.0, geometric_error / decimated.estimate],
+            paint_dominates: step_loss > knob("RETRY", 5.0) * geometric_error,
         })
     }
 }

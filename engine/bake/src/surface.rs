@@ -15,6 +15,8 @@ pub(crate) struct Piece {
     pub samples: Vec<Vec3>,
     /// The part of its source group's visual error that attributes caused.
     pub shading_error: f32,
+    /// The variance of the normals that the levels below have smoothed away.
+    pub roughness: f32,
 }
 
 /// A distinct position.

@@ -65,10 +65,10 @@ pub struct Material {
 }
 
 impl Default for Material {
-    /// Matte light grey.
+    /// Matte grey.
     fn default() -> Self {
         Self {
-            base_color: Vec4::new(0.6, 0.6, 0.6, 1.0),
+            base_color: Vec4::new(0.35, 0.35, 0.35, 1.0),
             base_color_texture: None,
             metallic: 0.0,
             roughness: 0.8,

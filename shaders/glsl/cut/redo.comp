@@ -54,21 +54,20 @@ void visit_instance(View view, uint instance_view, float threshold) {
     // For each open node, its first child and a bit for each child still to visit.
     uvec2 stack[MAX_ROUNDS];
     stack[0] = uvec2(0, 1);
-    for (int depth = 0; depth >= 0;) {
-        if (stack[depth].y == 0) {
-            depth--;
-            continue;
-        }
+    int depth = 0;
+    do {
         BvhChild parent = mesh.children.at[stack[depth].x + findLSB(stack[depth].y)];
         stack[depth].y &= stack[depth].y - 1;
         if (parent.height == 0) {
             visit_group(view, placed, mesh, instance_view, parent, threshold);
-            continue;
+        } else {
+            uint lane = gl_LocalInvocationIndex;
+            BvhChild child = mesh.children.at[parent.first + min(lane, parent.count - 1)];
+            bool open = lane < parent.count && error_pixels(view, placed, child.sphere, child.errors) > threshold;
+            stack[++depth] = uvec2(parent.first, poll(open && judge(view, placed, child.low, child.high) == SEEN));
         }
-        BvhChild child = mesh.children.at[parent.first + min(gl_LocalInvocationIndex, parent.count - 1)];
-        bool open = gl_LocalInvocationIndex < parent.count && error_pixels(view, placed, child.sphere, child.errors) > threshold;
-        stack[++depth] = uvec2(parent.first, poll(open && judge(view, placed, child.low, child.high) == SEEN));
-    }
+        while (depth > 0 && stack[depth].y == 0) depth--;
+    } while (stack[depth].y != 0);
 }
 
 // Adds this workgroup's counts to everyone's. A threshold that no longer fits is given up by all, and with it all lower
@@ -114,10 +113,14 @@ void main() {
                 Mesh mesh = pass.meshes.at[instance.flags & INSTANCE_MESH];
                 seen = judge(view, place(instance, view), mesh.low, mesh.high) == SEEN;
             }
-            for (uint left = poll(seen); left != 0; left &= left - 1) {
+            uint left = poll(seen);
+            if (left == 0) continue;
+            // These loops test at their end, because lavapipe still runs the loads that follow a loop's exit test.
+            do {
                 visit_instance(view, view_index << 24 | first + findLSB(left), redo_threshold(view.threshold, floor_step));
                 if (pass.step == 0) publish_counts();
-            }
+                left &= left - 1;
+            } while (left != 0);
         }
     }
 }
