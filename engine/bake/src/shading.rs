@@ -156,7 +156,8 @@ pub(crate) fn refit(
                 slide = slide.min((corner.uvs.distance(shown) - 1.5).max(0.0) / rate.max(1e-9));
             }
             if colored {
-                least_color = least_color.min((color(vertex) - foot.mix(|v| color(&new.vertices[v]))).abs().max_element());
+                least_color =
+                    least_color.min((color(vertex) - foot.mix(|v| color(&new.vertices[v]))).abs().max_element());
             }
         }
         if slide == f32::INFINITY {

@@ -167,7 +167,7 @@ impl Simplifier<'_> {
             geometric_error,
             visual_error: geometric_error.hypot(shading_error),
             bad_spots: reading.bad_spots,
-            dbg: [shading_error, roughness*100.0, geometric_error / decimated.estimate],
+            dbg: [shading_error, roughness * 100.0, geometric_error / decimated.estimate],
             paint_dominates: step_loss > knob("RETRY", 5.0) * geometric_error,
         })
     }

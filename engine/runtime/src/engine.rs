@@ -167,9 +167,10 @@ impl Engine {
         self.targets[self.cameras.binary_search(&camera).ok()?].picture()
     }
 
-    /// Between [`Self::update`] and [`Self::record`], asks for a [`Capture`](crate::Capture) in this frame's report.
-    pub fn request_capture(&mut self, camera: Entity) {
-        self.cameras.binary_search(&camera).into_iter().for_each(|index| self.shots[index].capture = true);
+    /// Between [`Self::update`] and [`Self::record`], puts a [`Capture`](crate::Capture) of each wanted camera in this
+    /// frame's report.
+    pub fn request_captures(&mut self, wanted: impl Fn(Entity) -> bool) {
+        self.shots.iter_mut().zip(&self.cameras).for_each(|(shot, &camera)| shot.capture = wanted(camera));
     }
 
     /// The latest frame that has finished.

@@ -57,7 +57,7 @@ impl Runner {
 
     /// Draws a frame of `world`. It returns once the frame is submitted.
     pub fn frame(&mut self, world: &mut World) -> Result<CpuTimes, RenderError> {
-        self.run(world, None)
+        self.run(world, |_| false)
     }
 
     /// Blocks until every frame has finished, so that [`Engine::report`] is of the last.
@@ -78,9 +78,16 @@ impl Runner {
 
     /// Draws one frame, waits for it, and returns what `camera` saw.
     pub fn capture_next(&mut self, world: &mut World, camera: Entity) -> Result<Capture, RenderError> {
-        self.run(world, Some(camera))?;
+        self.run(world, |entity| entity == camera)?;
         self.finish()?;
         self.engine.report()?.captures.pop().ok_or_else(|| RenderError::Invalid("the entity has no camera".into()))
+    }
+
+    /// Draws one frame, waits for it, and returns what each camera saw, in the order of [`Engine::cameras`].
+    pub fn capture_all(&mut self, world: &mut World) -> Result<Vec<Capture>, RenderError> {
+        self.run(world, |_| true)?;
+        self.finish()?;
+        Ok(std::mem::take(&mut self.engine.report()?.captures))
     }
 
     /// [`Self::settle`], then [`Self::capture_next`].
@@ -89,14 +96,14 @@ impl Runner {
         self.capture_next(world, camera)
     }
 
-    fn run(&mut self, world: &mut World, capture: Option<Entity>) -> Result<CpuTimes, RenderError> {
+    fn run(&mut self, world: &mut World, capture: impl Fn(Entity) -> bool) -> Result<CpuTimes, RenderError> {
         {
             puffin::profile_scope!("wait for the GPU");
             self.queue.wait_for_room()?;
         }
         let (engine, start) = (&mut self.engine, Instant::now());
         engine.update(world)?;
-        capture.into_iter().for_each(|camera| engine.request_capture(camera));
+        engine.request_captures(capture);
         let (systems, mut record) = (start.elapsed(), Duration::ZERO);
 
         puffin::profile_scope!("submit");

@@ -1,0 +1,60 @@
+//! The compiled shaders are valid, and lay the shared structs out as Rust does.
+
+use std::collections::{BTreeSet, HashMap};
+use std::process::Command;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Decoration};
+
+#[test]
+fn every_module_passes_spirv_val() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, words) in clastic_shaders::ALL {
+        let path = folder.path().join(name);
+        std::fs::write(&path, words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).unwrap();
+        let run =
+            Command::new("spirv-val").args(["--target-env", "vulkan1.3", "--scalar-block-layout"]).arg(&path).output();
+        let run = run.expect("spirv-val is on the PATH; `./dev test` sees to that");
+        assert!(run.status.success(), "{name}: {}", String::from_utf8_lossy(&run.stderr));
+    }
+}
+
+#[test]
+fn struct_members_lie_where_rust_puts_them() {
+    let structs: HashMap<_, _> =
+        clastic_layout::modules().into_iter().flat_map(|module| module.structs).map(|item| (item.name, item)).collect();
+    let mut checked = BTreeSet::new();
+    for (shader, words) in clastic_shaders::ALL {
+        let module = rspirv::dr::load_words(words).unwrap();
+        let mut shared = HashMap::new();
+        for instruction in &module.debug_names {
+            if let [Operand::IdRef(id), Operand::LiteralString(name)] = &instruction.operands[..] {
+                shared.extend(structs.get(name.as_str()).map(|item| (*id, item)));
+            }
+        }
+        for instruction in &module.annotations {
+            use Operand::{Decoration as Is, IdRef, LiteralBit32};
+            if let [IdRef(id), LiteralBit32(member), Is(Decoration::Offset), LiteralBit32(offset)] =
+                instruction.operands[..]
+                && let Some(item) = shared.get(&id)
+            {
+                let field = &item.fields[member as usize];
+                assert_eq!(offset as usize, field.offset, "{}.{} in {shader}", item.name, field.name);
+                checked.insert(item.name);
+            }
+        }
+    }
+    assert_eq!(checked, structs.keys().copied().collect());
+}
+
+#[test]
+fn only_the_variants_for_them_need_optional_features() {
+    for (name, words) in clastic_shaders::ALL {
+        let module = rspirv::dr::load_words(words).unwrap();
+        let needs = |capability| {
+            module.capabilities.iter().any(|declared| declared.operands == [Operand::Capability(capability)])
+        };
+        assert_eq!(needs(Capability::Int64Atomics), name.ends_with("_64"), "{name}");
+        assert_eq!(needs(Capability::MeshShadingEXT), name.contains("MESH"), "{name}");
+    }
+}
