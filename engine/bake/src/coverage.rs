@@ -30,18 +30,24 @@ struct Part {
 pub(crate) fn enlarge(seams: &Seams, decimated: &Decimated) -> Option<Vec<Vec3A>> {
     puffin::profile_function!();
     let surface = seams.surface;
-    let (part_of, count) = connect(surface.points.len(), surface.triangles.iter().map(|&t| surface.triangle_points(t)));
-    if count == 1 && decimated.triangles.len() > SMALL_PART_TRIANGLES as usize {
+    // Most groups have no part that could grow, and the simplified surface is the cheaper one to ask.
+    let new_triangles = || decimated.triangles.iter().map(|&triangle| decimated.triangle_points(seams, triangle));
+    let (part_of, count) = connect(surface.points.len(), new_triangles());
+    let mut sizes = vec![0u32; count];
+    new_triangles().for_each(|[point, ..]| sizes[part_of[point as usize]] += 1);
+    part_of.iter().zip(&surface.locked).for_each(|(&part, &locked)| sizes[part] *= u32::from(!locked));
+    if !sizes.iter().any(|size| (1..=SMALL_PART_TRIANGLES).contains(size)) {
         return None;
     }
+
+    let (part_of, count) = connect(surface.points.len(), surface.triangles.iter().map(|&t| surface.triangle_points(t)));
     let mut parts = vec![Part::default(); count];
     part_of.iter().zip(&surface.locked).for_each(|(&part, &locked)| parts[part].locked |= locked);
     for &triangle in &surface.triangles {
         parts[part_of[surface.vertex(triangle[0]).point as usize]].old_area +=
             area_normal(surface.triangle_positions(triangle)).length();
     }
-    let mut triangles: Vec<[usize; 3]> =
-        decimated.triangles.iter().map(|&t| decimated.triangle_points(seams, t).each(|point| point as usize)).collect();
+    let mut triangles: Vec<[usize; 3]> = new_triangles().map(|points| points.each(|point| point as usize)).collect();
     let area =
         |positions: &[Vec3A], triangle: &[usize; 3]| area_normal(triangle.each(|point| positions[point])).length();
     for triangle in &triangles {

@@ -48,11 +48,8 @@ impl Decimated {
 pub(crate) fn choose_topology(seams: &Seams) -> Topology {
     let points = seams.surface.points.len();
     let junctions = (0..points as u32).filter(|&point| seams.corners_at(point).nth(2).is_some()).count();
-    if junctions as f32 > points as f32 * crate::simplify::knob("JUNCTIONS", 0.1) {
-        Topology::Points
-    } else {
-        Topology::Corners
-    }
+    // A junction of three charts can never go.
+    if 10 * junctions > points { Topology::Points } else { Topology::Corners }
 }
 
 /// Collapses edges until at most `target` triangles are left or none can go, then moves the free vertices to where they
@@ -86,10 +83,7 @@ pub(crate) fn decimate(seams: &Seams, quantizer: &Quantizer, plan: Plan, pinned:
     let (mut guides, weights) =
         if plan.guided { shading::guides(seams, quantizer, plan.topology, &corners) } else { Default::default() };
 
-    let options = SimplifyOptions::ErrorAbsolute
-        | SimplifyOptions::Permissive
-        | SimplifyOptions::ErrorClamped
-        | SimplifyOptions::from_bits_retain(crate::simplify::knob("OPT", 0.0) as u32);
+    let options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
     let mut estimate = 0.0;
     let stride = size_of_val(&weights[..]);
     let count = meshopt::simplify_with_update(

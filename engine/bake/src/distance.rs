@@ -6,9 +6,10 @@
 use clastic_geometry::CLUSTER_SIZE;
 use glam::{Vec3, Vec3A};
 
-use crate::nearest::{Hit, Patch, Shape};
+use crate::nearest::{Hit, Shape};
+use crate::samples::Samples;
 use crate::split::Outline;
-use crate::surface::{Piece, Surface, Three, area_normal};
+use crate::surface::{Piece, Surface, Three};
 
 /// The true maximum lies between probes, a little above the largest that they see.
 const MARGIN: f32 = 1.1;
@@ -16,7 +17,10 @@ const MARGIN: f32 = 1.1;
 /// The share of the error that a triangle's first probe must reach for the others to follow.
 const SCOUT_SHARE: f32 = 0.5;
 
-/// The most probes along an edge.
+/// A triangle that is this many times the spacing long gets several probes whatever the first one says.
+const LARGE: f32 = 10.0;
+
+/// The most samples along an edge of a source triangle.
 const MAX_STEPS: f32 = 8.0;
 
 /// The leaves of a mesh.
@@ -30,10 +34,10 @@ pub(crate) struct Source {
 
 impl Source {
     /// Calls `probe` with points inside a large triangle and along its edges.
-    fn lattice(&self, [a, b, c]: [Vec3A; 3], mut probe: impl FnMut(Vec3A)) -> bool {
+    fn lattice(&self, [a, b, c]: [Vec3A; 3], mut probe: impl FnMut(Vec3A)) {
         let longest_squared = a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a));
         if longest_squared <= 4.0 * self.spacing * self.spacing {
-            return false;
+            return;
         }
         let steps = (longest_squared.sqrt() / self.spacing + 1.0).min(MAX_STEPS) as u32;
         let (along, across) = ((b - a) / steps as f32, (c - a) / steps as f32);
@@ -42,7 +46,6 @@ impl Source {
                 probe(a + along * i as f32 + across * j as f32);
             }
         }
-        true
     }
 }
 
@@ -58,14 +61,10 @@ pub(crate) struct Reading {
     pub bad_spots: Vec<u32>,
 }
 
-/// A source point, and the score that won it its slot.
-type Slot = (f32, Vec3);
-const EMPTY: Slot = (f32::NEG_INFINITY, Vec3::ZERO);
-
 /// Measures one group.
 pub(crate) struct Gauge<'a> {
     source: &'a Source,
-    new: &'a Surface,
+    shape: &'a Shape,
     outlines: &'a [Outline],
     /// The largest distance so far.
     largest: f32,
@@ -73,61 +72,52 @@ pub(crate) struct Gauge<'a> {
     expected: f32,
     /// For each cluster, a bit for each triangle at a bad spot.
     bad: Vec<u128>,
+    /// For each cluster, the triangles that have a source point close to their middle.
+    supported: Vec<[bool; CLUSTER_SIZE as usize]>,
 }
 
 impl<'a> Gauge<'a> {
-    /// `outlines` are the clusters of `new`. `below` is the largest error of the groups below; nothing smaller matters,
+    /// `shape` is that of `outlines`, the new clusters. `below` is the largest error of the groups below; nothing smaller matters,
     /// because errors never shrink.
-    pub fn new(source: &'a Source, (new, outlines): (&'a Surface, &'a [Outline]), below: f32, expected: f32) -> Self {
+    pub fn new(source: &'a Source, (shape, outlines): (&'a Shape, &'a [Outline]), below: f32, expected: f32) -> Self {
         // Half a step is the resolution of the positions themselves.
         let largest = ((below - source.error) / MARGIN).max(0.5);
-        Self { source, new, outlines, largest, expected: expected.max(largest), bad: vec![0; outlines.len()] }
+        let (bad, supported) = (vec![0; outlines.len()], vec![[false; _]; outlines.len()]);
+        Self { source, shape, outlines, largest, expected: expected.max(largest), bad, supported }
     }
 
     /// `old` is `members` merged.
     pub fn measure(mut self, members: &[(Piece, u128)], old: &Surface) -> Reading {
-        let shape = Shape::new(self.outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
-        let mut kept = Kept::new(self.new, self.outlines);
-        let hits = self.probe_from_source(&shape, members, old, &mut kept);
+        let mut samples = Samples::new(self.outlines);
+        let hits = self.probe_from_source(members, old, &mut samples);
         self.probe_to_source();
         let is_bad = |hit: &Hit| self.bad[hit.patch as usize] >> hit.triangle & 1 != 0;
         Reading {
             error: self.largest * MARGIN + self.source.error,
             bad_spots: hits.iter().zip(0..).filter(|(hit, _)| is_bad(hit)).map(|(_, point)| point).collect(),
-            samples: kept.into_samples(),
+            samples: samples.choose(),
             hits,
         }
     }
 
-    /// Returns whether `point` is at a bad spot.
+    /// A distance below this changes nothing.
     #[inline(always)]
-    fn probe(&mut self, shape: &Shape, point: Vec3A, hint: &mut Hit) -> bool {
-        let enough = self.largest.min(self.expected);
-        *hint = shape.near(point, enough, *hint);
-        if hint.distance_squared <= enough * enough {
-            return false;
-        }
-        let distance = hint.distance_squared.sqrt();
-        self.largest = self.largest.max(distance);
-        distance > self.expected
+    fn enough(&self) -> f32 {
+        self.largest.min(self.expected)
     }
 
-    fn probe_from_source(
-        &mut self,
-        shape: &Shape,
-        members: &[(Piece, u128)],
-        old: &Surface,
-        kept: &mut Kept,
-    ) -> Vec<Hit> {
-        puffin::profile_function!();
-        let (source, mut hint) = (self.source, Hit::default());
-        let mut probe = |gauge: &mut Self, point: Vec3A, hint: &mut Hit| {
-            if gauge.probe(shape, point, hint) {
-                gauge.bad[hint.patch as usize] |= 1 << hint.triangle;
-            }
-            kept.offer(point, *hint);
-        };
+    /// Takes note of a distance that was found at a triangle.
+    #[inline(always)]
+    fn note(&mut self, distance_squared: f32, patch: u32, triangle: u32) {
+        if distance_squared > self.enough() * self.enough() {
+            self.largest = self.largest.max(distance_squared.sqrt());
+            self.bad[patch as usize] |= u128::from(distance_squared.sqrt() > self.expected) << triangle;
+        }
+    }
 
+    fn probe_from_source(&mut self, members: &[(Piece, u128)], old: &Surface, samples: &mut Samples) -> Vec<Hit> {
+        puffin::profile_function!();
+        let (mut probes, mut found) = (Vec::new(), Vec::new());
         let mut hits = Vec::with_capacity(old.points.len());
         let mut triangles = &old.triangles[..];
         for (piece, _) in members {
@@ -135,111 +125,99 @@ impl<'a> Gauge<'a> {
             let own = triangles.split_off(..piece.cluster.triangles.len()).unwrap_or_default();
             let last_point = own.as_flattened().iter().map(|&vertex| old.vertex(vertex).point).max().unwrap_or(0);
             let points = old.points.get(hits.len()..=last_point as usize).unwrap_or_default();
-            if piece.cluster.source_group.is_none() {
-                for point in points {
-                    probe(self, point.position, &mut hint);
-                    hits.push(hint);
+            probes.clear();
+            probes.extend(points.iter().map(|point| point.position));
+            probes.extend(piece.samples.iter().map(|&sample| Vec3A::from(sample)));
+            // A leaf's points are points of the source. Those of other clusters only need their hits.
+            let leaf = piece.cluster.source_group.is_none();
+            if leaf && piece.cluster.bounds().size().length() > 2.0 * self.source.spacing {
+                own.iter().for_each(|&triangle| {
+                    self.source.lattice(old.triangle_positions(triangle), |point| probes.push(point))
+                });
+            }
+
+            self.shape.near_all(&probes, self.enough(), &mut found);
+            for (index, (&point, hit)) in probes.iter().zip(&mut found).enumerate() {
+                let of_source = leaf || index >= points.len();
+                if hit.is_miss() {
+                    *hit = self.shape.near_exactly(point, self.enough());
+                    self.note(if of_source { hit.distance_squared } else { 0.0 }, hit.patch, hit.triangle);
                 }
-                for &triangle in own {
-                    source.lattice(old.triangle_positions(triangle), |point| probe(self, point, &mut hint));
-                }
-            } else {
-                piece.samples.iter().for_each(|&sample| probe(self, sample.into(), &mut hint));
-                for point in points {
-                    hint = shape.near(point.position, self.largest.min(self.expected), hint);
-                    hits.push(hint);
+                if of_source {
+                    let close = hit.distance_squared <= (SCOUT_SHARE * self.enough()).powi(2);
+                    self.supported[hit.patch as usize][hit.triangle as usize] |=
+                        close & (hit.weights().max_element() < 0.7);
+                    samples.offer(self.shape, point, hit);
                 }
             }
+            hits.extend_from_slice(&found[..points.len()]);
         }
         hits
     }
 
     fn probe_to_source(&mut self) {
         puffin::profile_function!();
-        let (source, mut hint) = (self.source, Hit::default());
-        for (patch, outline) in self.outlines.iter().enumerate() {
-            for index in 0..outline.cluster.triangles.len() as u32 {
-                let corners @ [a, b, c] = self.new.triangle_positions(outline.triangle(index));
-                // A triangle strays most near the middle of its longest edge. If it is well within the error there, its
-                // other probes will not set a record.
-                let opposite = Vec3::new(b.distance_squared(c), c.distance_squared(a), a.distance_squared(b));
-                if opposite.max_element() < (MAX_STEPS * source.spacing).powi(2) {
-                    let scout = (a + b + c) * 0.42 - corners[opposite.max_position()] * 0.26;
-                    let close = SCOUT_SHARE * self.largest.min(self.expected);
-                    hint = source.shape.near(scout, close, hint);
-                    if hint.distance_squared <= close * close {
-                        continue;
-                    }
+        let (source, mut hint, mut parts) = (self.source, Hit::default(), Vec::new());
+        for (outline, patch) in self.outlines.iter().zip(0..) {
+            for triangle in (0..outline.cluster.triangles.len() as u32).rev() {
+                let whole = Part::new(self.shape.corners(patch, triangle).1, triangle, 0);
+                if whole.length > LARGE * source.spacing {
+                    parts.extend(whole.halves().iter().flat_map(Part::halves).flat_map(|part| part.halves()));
+                    parts.extend(whole.tips());
+                } else if !self.supported[patch as usize][triangle as usize] {
+                    parts.push(whole);
                 }
-                let mut bad = false;
-                if !source.lattice(corners, |point| bad |= self.probe(&source.shape, point, &mut hint)) {
-                    for point in [a.midpoint(b), b.midpoint(c), c.midpoint(a), (a + b + c) / 3.0] {
-                        bad |= self.probe(&source.shape, point, &mut hint);
-                    }
+            }
+            // A part whose probe comes near to the record is split. Distance changes no faster than position, and on a
+            // real surface far more slowly, so a short part must come nearer.
+            while let Some(part) = parts.pop() {
+                let close = (SCOUT_SHARE * self.enough()).max(self.enough() - part.length / 4.0);
+                hint = source.shape.near(part.scout(), close, hint);
+                self.note(hint.distance_squared, patch, part.triangle);
+                let deepest = if part.length < source.spacing && part.length > self.largest { 1 } else { 8 };
+                if hint.distance_squared > close * close && part.length > self.largest / 2.0 && part.depth < deepest {
+                    parts.extend(part.halves());
+                    parts.extend(part.tips().into_iter().filter(|_| part.depth == 0));
                 }
-                corners.into_iter().for_each(|corner| bad |= self.probe(&source.shape, corner, &mut hint));
-                self.bad[patch] |= u128::from(bad) << index;
             }
         }
     }
 }
 
-/// The source points that go on to the next level: the farthest on either side of each triangle, and the nearest to each
-/// point, which marks a tip. Coarser levels will be farthest from those, and a fixed number for each triangle keeps the
-/// work of all levels in proportion to the mesh.
-struct Kept<'a> {
-    new: &'a Surface,
-    outlines: &'a [Outline],
-    farthest: Vec<[[Slot; 2]; CLUSTER_SIZE as usize]>,
-    /// For each point, with the cluster that the sample lies by.
-    nearest: Vec<(Slot, u32)>,
+/// A piece of a new triangle.
+#[derive(Clone, Copy)]
+struct Part {
+    /// Its longest edge comes first.
+    corners: [Vec3A; 3],
+    /// Of that edge.
+    length: f32,
+    triangle: u32,
+    /// How often the triangle was halved.
+    depth: u32,
 }
 
-impl<'a> Kept<'a> {
-    fn new(new: &'a Surface, outlines: &'a [Outline]) -> Self {
-        let farthest = vec![[[EMPTY; 2]; CLUSTER_SIZE as usize]; outlines.len()];
-        Self { new, outlines, farthest, nearest: vec![(EMPTY, 0); new.points.len()] }
+impl Part {
+    #[inline]
+    fn new([a, b, c]: [Vec3A; 3], triangle: u32, depth: u32) -> Self {
+        let lengths = Vec3::new(a.distance_squared(b), b.distance_squared(c), c.distance_squared(a));
+        let longest = lengths.max_element();
+        let (first, ring) =
+            (usize::from(lengths.x != longest) * (1 + usize::from(lengths.y != longest)), [a, b, c, a, b]);
+        Self { corners: [ring[first], ring[first + 1], ring[first + 2]], length: longest.sqrt(), triangle, depth }
     }
 
-    #[inline(always)]
-    fn offer(&mut self, sample: Vec3A, hit: Hit) {
-        let points = self.new.triangle_points(self.outlines[hit.patch as usize].triangle(hit.triangle));
-        let corners = points.each(|point| self.new.points[point as usize].position);
-        let distances = Vec3::from(corners.each(|corner| corner.distance_squared(sample)));
-        let mut offered = (-distances.min_element(), Vec3::from(sample));
-        let nearest = &mut self.nearest[points[distances.min_position()] as usize];
-        if offered.0 > nearest.0.0 {
-            // The sample that loses its place here may still win the other kind, but only within its own cluster.
-            let (displaced, patch) = std::mem::replace(nearest, (offered, hit.patch));
-            if displaced.0 == EMPTY.0 || patch != hit.patch {
-                return;
-            }
-            offered = displaced;
-        }
-        let height = area_normal(corners).normalize_or_zero().dot(Vec3A::from(offered.1) - corners[0]);
-        let slot = &mut self.farthest[hit.patch as usize][hit.triangle as usize][usize::from(height < 0.0)];
-        let score = (height * height).max(hit.distance_squared);
-        if score > slot.0 {
-            *slot = (score, offered.1);
-        }
+    /// A triangle strays most near the middle of its longest edge.
+    fn scout(&self) -> Vec3A {
+        (self.corners[0] + self.corners[1]) * 0.42 + self.corners[2] * 0.16
     }
 
-    /// By cluster, in an order that follows its strips.
-    fn into_samples(self) -> Vec<Vec<Vec3>> {
-        let mut nearest = self.nearest;
-        let cluster = |((outline, farthest), patch): ((&Outline, &[[Slot; 2]; CLUSTER_SIZE as usize]), u32)| {
-            let mut samples = Vec::with_capacity(2 * outline.cluster.triangles.len());
-            for (index, slots) in (0..outline.cluster.triangles.len() as u32).zip(farthest) {
-                samples.extend(slots.iter().filter(|slot| slot.0 != EMPTY.0).map(|slot| slot.1));
-                for point in self.new.triangle_points(outline.triangle(index)) {
-                    let (slot, home) = &mut nearest[point as usize];
-                    if slot.0 != EMPTY.0 && *home == patch {
-                        samples.push(std::mem::replace(slot, EMPTY).1);
-                    }
-                }
-            }
-            samples
-        };
-        self.outlines.iter().zip(&self.farthest).zip(0..).map(cluster).collect()
+    fn halves(&self) -> [Self; 2] {
+        let [a, b, c] = self.corners;
+        [[a, a.midpoint(b), c], [a.midpoint(b), b, c]].map(|half| Self::new(half, self.triangle, self.depth + 1))
+    }
+
+    /// Its corners, as parts of no size.
+    fn tips(&self) -> [Self; 3] {
+        self.corners.each(|corner| Self { corners: [corner; 3], length: 0.0, ..*self })
     }
 }

@@ -2,7 +2,7 @@
 
 use clastic_geometry::NODE_WIDTH;
 use clastic_jobs::{Cancelled, Progress};
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
 
@@ -33,14 +33,19 @@ impl Shared {
 }
 
 /// Divides `pieces` into groups of about `size`, in the order that the BVH wants.
-pub(crate) fn gather(pieces: Vec<Piece>, size: usize, progress: &Progress) -> Result<Vec<Members>, Cancelled> {
+pub(crate) fn gather(
+    pieces: Vec<Piece>,
+    size: usize,
+    level: u32,
+    progress: &Progress,
+) -> Result<Vec<Members>, Cancelled> {
     puffin::profile_function!();
     if pieces.len() <= size + size / 3 {
         return Ok(vec![pieces.into_iter().map(|piece| (piece, 0)).collect()]);
     }
     let shards = find_shared(&pieces, progress)?;
     let centers: Vec<Vec3> = pieces.par_iter().with_min_len(64).map(|piece| piece.cluster.bounds().center()).collect();
-    let (homes, count) = partition(&shards, &centers, size);
+    let (homes, count) = partition(&shards, &centers, size, level);
     progress.check()?;
 
     let mut locks = vec![0u128; pieces.len()];
@@ -92,7 +97,10 @@ fn find_shared(pieces: &[Piece], progress: &Progress) -> Result<Vec<Shared>, Can
         let mut table = Table::new(entries.len());
         let mut is_last = vec![true; entries.len()];
         let link = |(&([low, high], _), index): (&([u32; 2], Use), u32)| {
-            let earlier = std::mem::replace(table.entry(u64::from(high) << 32 | u64::from(low)), index);
+            let earlier = std::mem::replace(
+                table.entry(u64::from(high) << 32 | u64::from(low), |other| entries[other].0 == [low, high]),
+                index,
+            );
             if earlier != NONE {
                 is_last[earlier as usize] = false;
             }
@@ -112,36 +120,76 @@ fn find_shared(pieces: &[Piece], progress: &Progress) -> Result<Vec<Shared>, Can
 }
 
 /// The group of each piece, and the number of groups.
-fn partition(shards: &[Shared], centers: &[Vec3], size: usize) -> (Vec<u32>, usize) {
+///
+/// meshopt's partitioner is serial, so it runs on one region of space at a time. The planes between regions turn with
+/// every `level`; if they stayed, so would the borders that they lock.
+fn partition(shards: &[Shared], centers: &[Vec3], size: usize, level: u32) -> (Vec<u32>, usize) {
     puffin::profile_function!();
-    // The partitioner is serial, and weighs borders by their shared vertices. Every third one tells it as much.
+    // Borders are weighed by their shared positions, and every third one tells as much.
     const THINNING: usize = 3;
     // A hub that many clusters touch says nothing about which are neighbours, and costs time in their square.
     const MAX_USES: usize = 8;
-    let lists =
-        || shards.iter().flat_map(|shard| shard.lists().step_by(THINNING)).filter(|uses| uses.len() <= MAX_USES);
+    const REGION_GROUPS: usize = 48;
 
+    let turn = Quat::from_axis_angle(Vec3::new(0.48, 0.6, 0.64), level as f32);
+    let mut items: Vec<Item> =
+        centers.iter().zip(0..).map(|(&center, id)| Item { center: turn * center + (1 << 22) as f32, id }).collect();
+    let region = items.len().div_ceil(items.len().div_ceil(REGION_GROUPS * size));
+    spatial::order(&mut items, region);
+    let mut ranks = vec![0; items.len()];
+    items.iter().zip(0..).for_each(|(item, rank)| ranks[item.id as usize] = rank);
+
+    // For each region, pairs of its pieces that share a position.
+    let mut pairs = vec![Vec::new(); items.len().div_ceil(region)];
+    let links = |shard: &Shared| -> Vec<[u32; 2]> {
+        let lists = shard.lists().step_by(THINNING).filter(|uses| uses.len() <= MAX_USES);
+        lists
+            .flat_map(|uses| uses.array_windows().map(|&[a, b]| [ranks[a as usize >> 7], ranks[b as usize >> 7]]))
+            .collect()
+    };
+    for [a, b] in shards.par_iter().map(links).collect::<Vec<_>>().into_iter().flatten() {
+        let (home, first) = (a / region as u32, a / region as u32 * region as u32);
+        if b.wrapping_sub(first) < region as u32 {
+            pairs[home as usize].push([a - first, b - first].map(|piece| piece as usize));
+        }
+    }
+
+    let partition = |(items, pairs): (&[Item], Vec<_>)| {
+        partition_region(items.iter().map(|item| centers[item.id as usize]).collect(), &pairs, size)
+    };
+    let regions: Vec<_> = items.par_chunks(region).zip(pairs).map(partition).collect();
+    let (mut homes, mut count) = (vec![0; items.len()], 0);
+    for (items, (local_homes, local_count)) in items.chunks(region).zip(regions) {
+        items.iter().zip(local_homes).for_each(|(item, home)| homes[item.id as usize] = count as u32 + home);
+        count += local_count;
+    }
+    (homes, count)
+}
+
+/// Takes the centre of each piece.
+fn partition_region(mut positions: Vec<Vec3>, pairs: &[[usize; 2]], size: usize) -> (Vec<u32>, usize) {
+    let pieces = positions.len();
     // Each piece also gets a vertex of its own at its centre, which places those that touch no other.
-    let mut counts = vec![1u32; centers.len()];
-    lists().flatten().for_each(|&used| counts[used as usize >> 7] += 1);
+    let mut counts = vec![1u32; pieces];
+    pairs.as_flattened().iter().for_each(|&piece| counts[piece] += 1);
     let mut total = 0;
     let mut cursors = counts.clone();
     cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
     let mut indices = vec![0; total as usize];
-    let mut positions = centers.to_vec();
     let mut add = |piece: usize, vertex: usize| {
         indices[cursors[piece] as usize] = vertex as u32;
         cursors[piece] += 1;
     };
-    (0..centers.len()).for_each(|piece| add(piece, piece));
-    for uses in lists() {
-        uses.iter().for_each(|&used| add(used as usize >> 7, positions.len()));
-        positions.push(centers[uses[0] as usize >> 7].midpoint(centers[uses[1] as usize >> 7]));
+    (0..pieces).for_each(|piece| add(piece, piece));
+    for &[a, b] in pairs {
+        add(a, positions.len());
+        add(b, positions.len());
+        positions.push(positions[a].midpoint(positions[b]));
     }
 
     let adapter =
         VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0).expect("whole vertices");
-    let mut homes = vec![0; centers.len()];
+    let mut homes = vec![0; pieces];
     let count = meshopt::partition_clusters_with_positions(&mut homes, &indices, &counts, &adapter, size);
     (homes, count)
 }

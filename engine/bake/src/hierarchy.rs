@@ -74,10 +74,7 @@ pub(crate) fn build(
     let mut level = 0;
     while saves_enough(triangle_count(&pending), ROOT_TRIANGLES) {
         puffin::profile_scope!("level");
-        if crate::simplify::knob("TRACE", 0.0) > 0.0 {
-            eprintln!("L");
-        }
-        let groups = grouping::gather(std::mem::take(&mut pending), settings.group_size as usize, progress)?;
+        let groups = grouping::gather(std::mem::take(&mut pending), settings.group_size as usize, level, progress)?;
         let simplify = |members| run_job(members, level, &mesh.groups, &simplifier, progress);
         let (outcomes, ()) = rayon::join(
             || groups.into_par_iter().with_max_len(1).map(simplify).collect::<Result<Vec<Outcome>, _>>(),

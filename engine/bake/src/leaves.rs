@@ -62,9 +62,10 @@ impl LeafBuilder<'_> {
         puffin::profile_function!();
         let mesh = self.mesh;
         // Numbering the source vertices first sizes everything else, and lets their loads overlap.
-        let (mut numbers, mut used) = (Table::new((3 * triangles.len()).min(mesh.positions.len())), Vec::new());
+        let (mut numbers, mut used) =
+            (Table::new((3 * triangles.len()).min(mesh.positions.len())), Vec::<usize>::new());
         let mut number = |vertex: u32| {
-            let slot = numbers.entry(vertex.into());
+            let slot = numbers.entry(vertex.into(), |index| used[index] == vertex as usize);
             if *slot == NONE {
                 *slot = used.len() as u32;
                 used.push(vertex as usize);

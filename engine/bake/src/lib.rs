@@ -12,6 +12,7 @@ mod hierarchy;
 mod leaves;
 mod nearest;
 mod normals;
+mod samples;
 mod seams;
 mod settings;
 mod shading;

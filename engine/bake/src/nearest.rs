@@ -4,7 +4,7 @@
 //! so far (Taha and Hanbury, "An efficient algorithm for calculating the exact Hausdorff distance"). Most stop at once.
 
 use clastic_geometry::Cluster;
-use glam::{Vec3A, Vec4};
+use glam::{Vec3, Vec3A, Vec4};
 
 use crate::surface::Three;
 
@@ -41,32 +41,34 @@ impl Wide {
     fn dot(self, other: Self) -> Vec4 {
         self.0[0] * other.0[0] + self.0[1] * other.0[1] + self.0[2] * other.0[2]
     }
-
-    #[inline(always)]
-    fn cross(self, other: Self) -> Self {
-        let (Self([ax, ay, az]), Self([bx, by, bz])) = (self, other);
-        Self([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
-    }
 }
 
-/// Squared distances from `point` to four triangles, whose edges are at least a step long.
+/// For four triangles, a point of each that is near `point`: its squared distance, and its weights for `b` and `c`.
+/// It is the nearest one wherever `point` lies above the triangle.
 #[inline(always)]
-fn triangle_distances(point: Wide, [a, b, c]: [Wide; 3], enough: f32) -> Vec4 {
-    let (edges, offsets) = ([b.minus(a), c.minus(b), a.minus(c)], [point.minus(a), point.minus(b), point.minus(c)]);
-    let normal = edges[0].cross(edges[1]);
-    let side = |k: usize| edges[k].cross(offsets[k]).dot(normal);
-    let (height, normal_squared) = (offsets[0].dot(normal), normal.dot(normal));
-    let above = side(0).min(side(1)).min(side(2)).cmpge(Vec4::ZERO) & normal_squared.cmpgt(Vec4::ZERO);
-    let to_face = Vec4::select(above, height * (height / normal_squared), Vec4::INFINITY);
-    if to_face.cmple(Vec4::splat(enough)).any() {
-        return to_face;
+fn near_points(point: Wide, [a, b, c]: [Wide; 3]) -> [Vec4; 3] {
+    let (to_b, to_c, offset) = (b.minus(a), c.minus(a), point.minus(a));
+    let (bb, bc, cc) = (to_b.dot(to_b), to_b.dot(to_c), to_c.dot(to_c));
+    let (along_b, along_c) = (offset.dot(to_b), offset.dot(to_c));
+    let (u, v) = ((cc * along_b - bc * along_c).max(Vec4::ZERO), (bb * along_c - bc * along_b).max(Vec4::ZERO));
+    let scale = (bb * cc - bc * bc).max(u + v).max(Vec4::ONE).recip();
+    let (u, v) = (u * scale, v * scale);
+    let rest = offset.minus(to_b.zip(to_c, |to_b, to_c| to_b * u + to_c * v));
+    [rest.dot(rest), u, v]
+}
+
+/// As [`near_points`], but always the nearest. Edges are at least a step long.
+fn nearest_points(point: Wide, corners: [Wide; 3]) -> [Vec4; 3] {
+    let mut best = near_points(point, corners);
+    for from in 0..3 {
+        let (edge, offset) = (corners[(from + 1) % 3].minus(corners[from]), point.minus(corners[from]));
+        let along = (offset.dot(edge) / edge.dot(edge)).max(Vec4::ZERO).min(Vec4::ONE);
+        let rest = offset.zip(edge, |offset, edge| offset - edge * along);
+        let [u, v] = [[along, Vec4::ZERO], [1.0 - along, along], [Vec4::ZERO, 1.0 - along]][from];
+        let nearer = rest.dot(rest).cmplt(best[0]);
+        best = [rest.dot(rest).min(best[0]), Vec4::select(nearer, u, best[1]), Vec4::select(nearer, v, best[2])];
     }
-    let to_edge = |k: usize| {
-        let along = (offsets[k].dot(edges[k]) / edges[k].dot(edges[k])).max(Vec4::ZERO).min(Vec4::ONE);
-        let rest = offsets[k].zip(edges[k], |offset, edge| offset - edge * along);
-        rest.dot(rest)
-    };
-    to_face.min(to_edge(0)).min(to_edge(1).min(to_edge(2)))
+    best
 }
 
 /// Up to [`WIDTH`] boxes as their low and high corners.
@@ -83,6 +85,17 @@ impl Node {
             [Wide::gather(|lane| slots[4 * quad + lane][0]), Wide::gather(|lane| slots[4 * quad + lane][1])]
         };
         (Self(std::array::from_fn(quad)), all)
+    }
+
+    /// A bit for each box that touches the given one.
+    #[inline(always)]
+    fn overlaps(&self, low: Vec3A, high: Vec3A) -> u32 {
+        let (Wide(low), Wide(high), mut bits) = (Wide::splat(low), Wide::splat(high), 0);
+        for (quad, [Wide(lows), Wide(highs)]) in self.0.iter().enumerate() {
+            let along = |axis: usize| lows[axis].cmple(high[axis]) & low[axis].cmple(highs[axis]);
+            bits |= (along(0) & along(1) & along(2)).bitmask() << (4 * quad);
+        }
+        bits
     }
 
     /// The squared distance to each box, and a bit for each that is below `limit`.
@@ -108,6 +121,11 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
+    #[inline(always)]
+    fn corners(&self, quad: usize) -> [Wide; 3] {
+        self.quads[quad].each(|lanes| Wide::gather(|lane| self.positions[usize::from(lanes[lane])]))
+    }
+
     pub fn new(cluster: &Cluster) -> Self {
         let positions: Vec<Vec4> = cluster.positions.iter().map(|position| position.extend(0).as_vec4()).collect();
         let quad = |triangles: &[[u16; 3]]| {
@@ -126,13 +144,39 @@ impl Patch {
     }
 }
 
-/// A triangle, and how far it is from the point that was asked about.
+/// A point of a triangle, and how far it is from the point that was asked about.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Hit {
     pub distance_squared: f32,
     pub patch: u32,
     /// Indexes that cluster's triangles.
     pub triangle: u32,
+    /// Barycentric, of the second and the third corner.
+    weights: [f32; 2],
+}
+
+impl Hit {
+    pub const MISS: Self = Self { distance_squared: 0.0, patch: u32::MAX, triangle: 0, weights: [0.0; 2] };
+
+    #[inline(always)]
+    pub fn is_miss(&self) -> bool {
+        self.patch == Self::MISS.patch
+    }
+
+    #[inline(always)]
+    fn best_of([distances, u, v]: [Vec4; 3], patch: usize, quad: usize) -> Self {
+        let distance_squared = distances.min_element();
+        let lane = (distances.cmpeq(Vec4::splat(distance_squared)).bitmask() | 8).trailing_zeros() as usize;
+        let weights = [u.to_array()[lane], v.to_array()[lane]];
+        Self { distance_squared, patch: patch as u32, triangle: (4 * quad + lane) as u32, weights }
+    }
+
+    /// Barycentric.
+    #[inline]
+    pub fn weights(&self) -> Vec3 {
+        let [u, v] = self.weights;
+        Vec3::new(1.0 - u - v, u, v)
+    }
 }
 
 /// Clusters under a tree that follows their order.
@@ -149,8 +193,21 @@ struct Query {
     /// Squared. Anything this far is not looked at.
     limit: f32,
     best: Hit,
-    /// Tested already.
-    hint: Hit,
+    /// A patch that has been searched.
+    done: usize,
+}
+
+impl Query {
+    #[inline(always)]
+    fn new(point: Vec3A, enough: f32, done: usize) -> Self {
+        Self {
+            point: Wide::splat(point),
+            enough: enough * enough,
+            limit: (enough * enough).next_up(),
+            best: Hit::MISS,
+            done,
+        }
+    }
 }
 
 impl Shape {
@@ -166,28 +223,78 @@ impl Shape {
         Self { patches, levels }
     }
 
-    /// A triangle within `enough` of `point` if there is one, and otherwise the nearest. The search starts at `hint`.
+    /// The positions of a triangle within its cluster, and where they lie.
+    #[inline(always)]
+    pub fn corners(&self, patch: u32, triangle: u32) -> ([usize; 3], [Vec3A; 3]) {
+        let patch = &self.patches[patch as usize];
+        let indices = patch.quads[triangle as usize / 4].each(|lanes| usize::from(lanes[triangle as usize % 4]));
+        (indices, indices.each(|index| Vec3A::from_vec4(patch.positions[index])))
+    }
+
+    /// For most of `points`, a point within `enough`; for the rest, [`Hit::MISS`]. For a shape of few patches.
+    ///
+    /// A lone query is a chain of dependent steps and wrong guesses at branches. Here each step runs over all the points
+    /// before the next one does, which lets the processor overlap them.
+    pub fn near_all(&self, points: &[Vec3A], enough: f32, hits: &mut Vec<Hit>) {
+        hits.clear();
+        hits.resize(points.len(), Hit::MISS);
+        let (all_low, all_high) =
+            points.iter().fold((Vec3A::MAX, Vec3A::MIN), |(low, high), &p| (low.min(p), high.max(p)));
+        // Points, each with a bit for every quad of the current patch that it has yet to try.
+        let mut pending = vec![(0, 0); points.len()];
+        for (index, patch) in self.patches.iter().enumerate() {
+            let (low, high) = (Vec3A::from_vec4(patch.bounds[0]) - enough, Vec3A::from_vec4(patch.bounds[1]) + enough);
+            if (all_high.cmplt(low) | all_low.cmpgt(high)).any() {
+                continue;
+            }
+            let mut count = 0;
+            for (at, (point, hit)) in points.iter().zip(&*hits).enumerate() {
+                pending[count].0 = at;
+                count += usize::from((point.cmpge(low) & point.cmple(high)).all() & hit.is_miss());
+            }
+            for at in 0..std::mem::take(&mut count) {
+                let point = pending[at].0;
+                pending[count] = (point, patch.node.overlaps(points[point] - enough, points[point] + enough));
+                count += usize::from(pending[count].1 != 0);
+            }
+            while count > 0 {
+                for at in 0..std::mem::take(&mut count) {
+                    let (point, quads) = pending[at];
+                    let quad = quads.trailing_zeros() as usize;
+                    let hit = Hit::best_of(near_points(Wide::splat(points[point]), patch.corners(quad)), index, quad);
+                    let missed = hit.distance_squared > enough * enough;
+                    hits[point] = Hit { patch: hit.patch | (u32::from(missed) * Hit::MISS.patch), ..hit };
+                    pending[count] = (point, quads & (quads - 1));
+                    count += usize::from(missed & (pending[count].1 != 0));
+                }
+            }
+        }
+    }
+
+    /// A point within `enough` of `point` if there is one, and otherwise the nearest. The search starts at `hint`.
     #[inline]
     pub fn near(&self, point: Vec3A, enough: f32, hint: Hit) -> Hit {
-        let best = Hit { distance_squared: f32::INFINITY, ..hint };
-        let mut query = Query { point: Wide::splat(point), enough: enough * enough, limit: f32::INFINITY, best, hint };
-        if !self.test_quad(&mut query, hint.patch as usize, hint.triangle as usize / 4) {
-            self.search(&mut query);
+        let mut query = Query::new(point, enough, hint.patch as usize);
+        let found = self.search_patch::<false>(&mut query, hint.patch as usize)
+            || self.search_node::<false>(&mut query, self.levels.len() - 1, 0);
+        if found { query.best } else { self.near_exactly(point, enough) }
+    }
+
+    /// As [`Self::near`], for a point that is probably farther than `enough`, which is above zero.
+    #[inline(never)]
+    pub fn near_exactly(&self, point: Vec3A, enough: f32) -> Hit {
+        let mut query = Query::new(point, enough, usize::MAX);
+        // A narrow search that fails costs far less than a wide one.
+        while query.best.is_miss() {
+            query.limit *= 4.0;
+            self.search_node::<true>(&mut query, self.levels.len() - 1, 0);
         }
         query.best
     }
 
-    fn search(&self, query: &mut Query) {
-        let top = self.levels.len() - 1;
-        query.limit = query.enough.next_up();
-        if !(self.search_patch(query, query.hint.patch as usize) || self.search_node(query, top, 0)) {
-            (query.limit, query.hint.patch) = (query.best.distance_squared, u32::MAX);
-            self.search_node(query, top, 0);
-        }
-    }
-
-    /// Like the other searches, returns whether the query is answered.
-    fn search_node(&self, query: &mut Query, level: usize, node: usize) -> bool {
+    /// Returns whether the query is answered. An `EXACT` search finds each triangle's nearest point.
+    #[inline(never)]
+    fn search_node<const EXACT: bool>(&self, query: &mut Query, level: usize, node: usize) -> bool {
         let (distances, mut near) = self.levels[level][node].distances(query.point, query.limit);
         while near != 0 {
             let (mut nearest, mut rest) = (near.trailing_zeros() as usize, near & (near - 1));
@@ -200,8 +307,8 @@ impl Shape {
             let child = node * WIDTH + nearest;
             let found = distances[nearest] < query.limit
                 && match level {
-                    0 => child != query.hint.patch as usize && self.search_patch(query, child),
-                    _ => self.search_node(query, level - 1, child),
+                    0 => child != query.done && self.search_patch::<EXACT>(query, child),
+                    _ => self.search_node::<EXACT>(query, level - 1, child),
                 };
             if found {
                 return true;
@@ -211,32 +318,24 @@ impl Shape {
     }
 
     #[inline(always)]
-    fn search_patch(&self, query: &mut Query, patch: usize) -> bool {
+    fn search_patch<const EXACT: bool>(&self, query: &mut Query, patch: usize) -> bool {
         let (distances, mut near) = self.patches[patch].node.distances(query.point, query.limit);
-        if patch == query.hint.patch as usize {
-            near &= !(1 << (query.hint.triangle / 4));
-        }
         while near != 0 {
             let quad = near.trailing_zeros() as usize;
-            if distances[quad] < query.limit && self.test_quad(query, patch, quad) {
-                return true;
-            }
             near &= near - 1;
+            if EXACT && distances[quad] >= query.limit {
+                continue;
+            }
+            let corners = self.patches[patch].corners(quad);
+            let found = if EXACT { nearest_points(query.point, corners) } else { near_points(query.point, corners) };
+            let hit @ Hit { distance_squared, .. } = Hit::best_of(found, patch, quad);
+            if distance_squared < query.limit {
+                (query.best, query.limit) = (hit, distance_squared);
+                if !EXACT || distance_squared <= query.enough {
+                    return true;
+                }
+            }
         }
         false
-    }
-
-    #[inline(always)]
-    fn test_quad(&self, query: &mut Query, patch: usize, quad: usize) -> bool {
-        let Patch { positions, quads, .. } = &self.patches[patch];
-        let corners = quads[quad].each(|lanes| Wide::gather(|lane| positions[usize::from(lanes[lane])]));
-        let distances = triangle_distances(query.point, corners, query.enough);
-        let distance_squared = distances.min_element();
-        if distance_squared < query.best.distance_squared {
-            let lane = distances.cmpeq(Vec4::splat(distance_squared)).bitmask().trailing_zeros();
-            query.best = Hit { distance_squared, patch: patch as u32, triangle: 4 * quad as u32 + lane };
-            query.limit = query.limit.min(distance_squared);
-        }
-        distance_squared <= query.enough
     }
 }

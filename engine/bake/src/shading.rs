@@ -11,10 +11,12 @@ use crate::Settings;
 use crate::decimate::Topology;
 use crate::nearest::Hit;
 use crate::seams::{Seams, uvs};
-use crate::simplify::knob;
 use crate::split::Outline;
 use crate::surface::Three;
 use crate::surface::{NONE, Surface, Vertex, area_normal};
+
+/// Chosen so that, at one pixel, a close view of rough rock differs from the source by less than 1.5 times its aliasing.
+const NORMAL_SCALE: f32 = 0.9;
 
 #[inline]
 fn color(vertex: &Vertex) -> Vec4 {
@@ -50,7 +52,7 @@ pub(crate) fn guides(
 /// Where an old point lies on the new surface.
 struct Foot {
     vertices: [u32; 3],
-    /// Barycentric. They may lie a little outside the triangle.
+    /// Barycentric.
     weights: Vec3,
     /// About the length of the triangle's edges.
     size: f32,
@@ -58,13 +60,9 @@ struct Foot {
 
 impl Foot {
     #[inline]
-    fn new(new: &Surface, vertices: [u32; 3], point: Vec3A) -> Self {
-        let [a, b, c] = new.triangle_positions(vertices);
-        let normal = area_normal([a, b, c]);
-        let (offset, squared) = (point - a, normal.length_squared().max(1.0));
-        let (to_b, to_c) = (offset.cross(c - a).dot(normal) / squared, (b - a).cross(offset).dot(normal) / squared);
-        let weights = Vec3::new(1.0 - to_b - to_c, to_b, to_c).max(Vec3::splat(-0.5));
-        Self { vertices, weights: weights / weights.element_sum(), size: squared.sqrt().sqrt() }
+    fn new(new: &Surface, outlines: &[Outline], hit: &Hit) -> Self {
+        let vertices = outlines[hit.patch as usize].triangle(hit.triangle);
+        Self { vertices, weights: hit.weights(), size: area_normal(new.triangle_positions(vertices)).length().sqrt() }
     }
 
     #[inline]
@@ -93,10 +91,7 @@ pub(crate) fn refit(
 ) -> Loss {
     puffin::profile_function!();
     let (old, (outlines, hits)) = (seams.surface, near);
-    let foot = |(point, hit): (&crate::surface::Point, &Hit)| {
-        Foot::new(new, outlines[hit.patch as usize].triangle(hit.triangle), point.position)
-    };
-    let feet: Vec<Foot> = old.points.iter().zip(hits).map(foot).collect();
+    let feet: Vec<Foot> = hits.iter().map(|hit| Foot::new(new, outlines, hit)).collect();
     let colored = quantizer.planes.has(PLANE_RED_GREEN);
     let mut normals: Vec<Vec3A> =
         new.vertices.iter().map(|v| quantizer.restore_direction(v.planes[PLANE_NORMAL as usize]).into()).collect();
@@ -117,7 +112,7 @@ pub(crate) fn refit(
         };
         let area = seams.corner(seams.corner_of[point.vertex as usize]).area;
         for (vertex, weight) in foot.vertices.into_iter().zip(foot.weights.to_array()) {
-            let (pull, weight) = (&mut pulls[new.vertex(vertex).point as usize], weight.max(0.0) * area);
+            let (pull, weight) = (&mut pulls[new.vertex(vertex).point as usize], weight * area);
             *pull = (pull.0 + (normal - shown.normalize()) * weight, pull.1 + color_miss * weight, pull.2 + weight);
         }
     }
@@ -126,7 +121,7 @@ pub(crate) fn refit(
     for (vertex, normal) in new.vertices.iter_mut().zip(&mut normals).filter(|(vertex, _)| free[vertex.point as usize])
     {
         let (normal_pull, color_pull, weight) = pulls[vertex.point as usize];
-        *normal = (*normal + normal_pull / weight * knob("PULL", 1.0)).normalize_or(*normal);
+        *normal = (*normal + normal_pull / weight).normalize_or(*normal);
         vertex.planes[PLANE_NORMAL as usize] = quantizer.quantize_direction((*normal).into());
         if colored {
             let bytes = ((color(vertex) + color_pull / weight).clamp(Vec4::ZERO, Vec4::ONE) * 255.0 + 0.5).as_ivec4();
@@ -173,8 +168,8 @@ pub(crate) fn refit(
     let [normals, slide] = [normal_sum, slide_sum].map(|sum| (sum / feet.len() as f32).sqrt().sqrt());
     Loss {
         variance,
-        normals: normals * knob("NORMAL", 0.8) * settings.normal_weight,
-        paint: (border.max(slide * knob("SLIDE", 1.0)) * settings.uv_weight).max(color_loss * settings.color_weight),
+        normals: normals * NORMAL_SCALE * settings.normal_weight,
+        paint: (border.max(slide) * settings.uv_weight).max(color_loss * settings.color_weight),
     }
 }
 

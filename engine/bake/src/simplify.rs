@@ -5,6 +5,7 @@ use clastic_geometry::{CLUSTER_SIZE, Quantizer};
 use crate::decimate::{self, Plan, Topology};
 use crate::distance::{Gauge, Source};
 use crate::grouping::Members;
+use crate::nearest::{Patch, Shape};
 use crate::seams::Seams;
 use crate::surface::{Piece, Surface};
 use crate::{Settings, coverage, shading, split};
@@ -12,13 +13,14 @@ use crate::{Settings, coverage, shading, split};
 /// The coarsest level has about this many triangles: an octahedron still has a silhouette, and a tetrahedron has not.
 pub(crate) const ROOT_TRIANGLES: usize = 8;
 
-#[inline(always)]
-pub(crate) fn knob(name: &'static str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
+/// The true error is about twice the simplifier's estimate. A place that is off by this many times is a bad spot.
+const BAD_SPOT_RATIO: f32 = 4.0;
+/// Error about doubles with each level. Where it grows this much, seams may be what is in the way.
+const SEAM_TROUBLE_RATIO: f32 = 3.0;
+/// Where attributes lose this many times what the shape does, they deserve a say in the choice of collapses.
+const GUIDE_RATIO: f32 = 5.0;
+/// The variance of finer normals at which a further loss shows only 1/√2 as much.
+const MASKING_VARIANCE: f32 = 0.05;
 
 /// What all the jobs of a mesh share.
 pub(crate) struct Simplifier<'a> {
@@ -34,10 +36,10 @@ pub(crate) struct Simplified {
     pub pieces: Vec<Piece>,
     pub geometric_error: f32,
     pub visual_error: f32,
-    /// Whether paint, rather than shape, caused most of the visual error.
-    paint_dominates: bool,
+    /// Whether attributes, rather than shape, caused nearly all of the visual error.
+    wants_guides: bool,
+    /// Points of the old surface.
     bad_spots: Vec<u32>,
-    dbg: [f32; 3],
 }
 
 /// Why a group has no simplified form.
@@ -62,56 +64,34 @@ impl Simplifier<'_> {
             surface.lock_open_borders();
         }
         let seams = Seams::new(&surface, self.quantizer);
-        // One bad spot would set the error of the whole group, and of all above it, so it waits for a later level.
         let attempt = |plan| {
-            let (mut best, mut pinned) = (self.attempt(members, &seams, below, plan, &[])?, Vec::new());
-            for _ in 0..knob("TRIES", 2.0) as u32 {
-                if best.bad_spots.is_empty() {
-                    break;
-                }
-                pinned.append(&mut best.bad_spots);
-                match self.attempt(members, &seams, below, plan, &pinned) {
-                    Ok(next) if next.geometric_error < best.geometric_error => best = next,
-                    Ok(next) => best.bad_spots = next.bad_spots,
-                    Err(_) => break,
-                }
-            }
-            if knob("TRACE", 0.0) > 0.0 {
-                eprintln!(
-                    "G {} {} {} {} {} {} {}",
-                    surface.triangles.len(),
-                    plan.topology as u32,
-                    !pinned.is_empty() as u32,
-                    best.geometric_error,
-                    best.dbg[0],
-                    best.dbg[1],
-                    best.dbg[2]
-                );
-            }
-            Ok(best)
+            let mut first = self.attempt(members, &seams, below, plan, &[])?;
+            // One bad spot would set the error of the whole group, and of all above it, so it waits for a later level.
+            let pinned = std::mem::take(&mut first.bad_spots);
+            let second =
+                (!pinned.is_empty()).then(|| self.attempt(members, &seams, below, plan, &pinned).ok()).flatten();
+            Ok(second.filter(|second| second.geometric_error < first.geometric_error).unwrap_or(first))
         };
 
         let mut plan = Plan { topology: decimate::choose_topology(&seams), guided: false };
-        let mut result = attempt(plan);
-        // Error about doubles with each level. Where it does far worse, seams may be what is in the way.
-        let poor =
-            result.as_ref().ok().is_none_or(|kept| below > 0.0 && kept.geometric_error > knob("POOR", 3.0) * below);
-        if poor && seams.corners.len() > surface.points.len() && plan.topology == Topology::Corners {
-            let dissolved = Plan { topology: Topology::Points, ..plan };
-            let other = attempt(dissolved);
+        let keeps_seams = seams.corners.len() > surface.points.len() && plan.topology == Topology::Corners;
+        let mut best = attempt(plan);
+        let mut consider = |best: &mut Result<Simplified, Stall>, change: fn(Plan) -> Plan| {
             let error = |result: &Result<Simplified, Stall>| result.as_ref().map_or(f32::INFINITY, |s| s.visual_error);
-            if error(&other) < error(&result) {
-                (plan, result) = (dissolved, other);
+            let other = attempt(change(plan));
+            if error(&other) < error(best) {
+                (plan, *best) = (change(plan), other);
             }
+        };
+        if keeps_seams
+            && best.as_ref().ok().is_none_or(|kept| below > 0.0 && kept.geometric_error > SEAM_TROUBLE_RATIO * below)
+        {
+            consider(&mut best, |plan| Plan { topology: Topology::Points, ..plan });
         }
-        let plain = result?;
-        if !plain.paint_dominates {
-            return Ok(plain);
+        if best.as_ref().is_ok_and(|plain| plain.wants_guides) {
+            consider(&mut best, |plan| Plan { guided: true, ..plan });
         }
-        Ok(attempt(Plan { guided: true, ..plan })
-            .ok()
-            .filter(|guided| guided.visual_error < plain.visual_error)
-            .unwrap_or(plain))
+        best
     }
 
     fn attempt(
@@ -143,8 +123,9 @@ impl Simplifier<'_> {
             return Err(Stall::Topology);
         }
 
-        let expected = knob("EXPECT", 4.0) * decimated.estimate.max(1.0);
-        let reading = Gauge::new(self.source, (&dressed, &outlines), below, expected).measure(members, old);
+        let expected = BAD_SPOT_RATIO * decimated.estimate.max(1.0);
+        let shape = Shape::new(outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
+        let reading = Gauge::new(self.source, (&shape, &outlines), below, expected).measure(members, old);
         let geometric_error = reading.error;
         if geometric_error > self.max_error {
             return Err(Stall::ErrorCap);
@@ -153,7 +134,7 @@ impl Simplifier<'_> {
         let loss = shading::refit(seams, &mut dressed, (&outlines, &reading.hits), self.quantizer, self.settings);
         // Where finer levels held rough normals, the source itself shimmers at this distance, and that hides a further loss.
         let roughness = members.iter().map(|(piece, _)| piece.roughness).sum::<f32>() / members.len() as f32;
-        let step_loss = (loss.normals / (1.0 + roughness / knob("MASK", 0.05)).sqrt()).max(loss.paint);
+        let step_loss = (loss.normals / (1.0 + roughness / MASKING_VARIANCE).sqrt()).max(loss.paint);
         // What one level loses has little to do with what the last one lost, so the two add as noise does.
         let shading_error = members.iter().map(|(piece, _)| piece.shading_error).fold(0.0, f32::max).hypot(step_loss);
         let piece = |(outline, samples): (split::Outline, _)| Piece {
@@ -167,8 +148,7 @@ impl Simplifier<'_> {
             geometric_error,
             visual_error: geometric_error.hypot(shading_error),
             bad_spots: reading.bad_spots,
-            dbg: [shading_error, roughness * 100.0, geometric_error / decimated.estimate],
-            paint_dominates: step_loss > knob("RETRY", 5.0) * geometric_error,
+            wants_guides: step_loss > GUIDE_RATIO * geometric_error,
         })
     }
 }

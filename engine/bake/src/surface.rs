@@ -37,28 +37,27 @@ pub(crate) struct Vertex {
     pub material: u16,
 }
 
-/// A map from integers to indices that never grows, for welding.
+/// A hash set of indices that never grows, for welding. The keys stay in the caller's own array.
 pub(crate) struct Table {
-    slots: Vec<(u64, u32)>,
+    slots: Vec<u32>,
     shift: u32,
 }
 
 impl Table {
-    /// Holds at most `capacity` keys.
+    /// Holds at most `capacity` indices. Being mostly empty saves more in wrong guesses than it costs in cache.
     pub fn new(capacity: usize) -> Self {
-        let length = (capacity + capacity / 4 + 2).next_power_of_two();
-        Self { slots: vec![(0, NONE); length], shift: 64 - length.ilog2() }
+        let length = (2 * capacity + 2).next_power_of_two();
+        Self { slots: vec![NONE; length], shift: 64 - length.ilog2() }
     }
 
-    /// The index stored under `key`, which is [`NONE`] until the caller sets it.
+    /// The index for which `has_key` holds, or [`NONE`] until the caller sets it.
     #[inline]
-    pub fn entry(&mut self, key: u64) -> &mut u32 {
+    pub fn entry(&mut self, key: u64, has_key: impl Fn(usize) -> bool) -> &mut u32 {
         let mut at = (grid::hash(key) >> self.shift) as usize;
-        while self.slots[at].1 != NONE && self.slots[at].0 != key {
+        while self.slots[at] != NONE && !has_key(self.slots[at] as usize) {
             at = (at + 1) & (self.slots.len() - 1);
         }
-        self.slots[at].0 = key;
-        &mut self.slots[at].1
+        &mut self.slots[at]
     }
 }
 
@@ -112,10 +111,11 @@ impl Surface {
     /// The point at `position`, added if it is new.
     #[inline]
     pub fn add_point(&mut self, position: IVec3, locked: bool) -> u32 {
-        let slot = self.by_position.entry(grid::key(position));
+        let (key, position) = (grid::key(position), position.as_vec3a());
+        let slot = self.by_position.entry(key, |point| self.points[point].position == position);
         if *slot == NONE {
             *slot = self.points.len() as u32;
-            self.points.push(Point { position: position.as_vec3a(), vertex: NONE });
+            self.points.push(Point { position, vertex: NONE });
             self.locked.push(false);
         }
         self.locked[*slot as usize] |= locked;

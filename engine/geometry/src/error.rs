@@ -16,6 +16,7 @@ pub enum FormatError {
 }
 
 /// Fails with [`FormatError::Damaged`] unless `holds`.
+#[inline]
 pub(crate) fn check(holds: bool, otherwise: &'static str) -> Result<(), FormatError> {
     if holds { Ok(()) } else { Err(FormatError::Damaged(otherwise)) }
 }

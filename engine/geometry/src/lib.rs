@@ -8,9 +8,10 @@ mod attributes;
 mod bounds;
 mod bvh;
 mod cluster;
-mod codec;
 mod color;
 mod cut;
+mod decode;
+mod encode;
 mod error;
 mod export;
 mod file;
@@ -20,6 +21,7 @@ mod mesh;
 mod model;
 mod pack;
 mod page;
+mod stream;
 
 pub use attributes::{Attributes, Quantizer};
 pub use bounds::{Aabb, Sphere, largest_stretch};
@@ -29,9 +31,9 @@ pub use clastic_layout::{
     PLANE_UV1,
 };
 pub use cluster::{Cluster, GRID_BITS, MaterialRange, Planes};
-pub use codec::EncodedGroup;
 pub use color::{linear_from_srgb, srgb_from_linear};
 pub use cut::{ClusterId, Metric, Projection};
+pub use encode::EncodedGroup;
 pub use error::FormatError;
 pub use export::{Detail, Export, Triangles};
 pub use file::{FORMAT_VERSION, write_atomically};

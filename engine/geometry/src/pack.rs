@@ -1,7 +1,7 @@
 //! Clusters as the bit fields that shaders read. [`ClusterHeader`] describes the layout.
 
 use clastic_layout::{ClusterHeader, NO_GROUP};
-use glam::{IVec2, IVec3};
+use glam::{IVec2, IVec3, IVec4, Vec4};
 
 use crate::Cluster;
 
@@ -13,16 +13,41 @@ fn width(highest: i32) -> u32 {
     32 - highest.leading_zeros()
 }
 
+/// The lowest and the highest of each of `N` components. Baseline SIMD has these for floats only, in which they are exact.
+#[inline(always)]
+fn range<const N: usize>(values: &[i32]) -> [[i32; N]; 2] {
+    // Twelve values are whole vectors, and whole tuples of two or of three.
+    let (blocks, rest) = values.as_chunks::<12>();
+    let (mut low, mut high) = ([Vec4::MAX; 3], [Vec4::MIN; 3]);
+    for block in blocks {
+        for lane in 0..3 {
+            let floats = IVec4::from_slice(&block[4 * lane..]).as_vec4();
+            (low[lane], high[lane]) = (low[lane].min(floats), high[lane].max(floats));
+        }
+    }
+    let (mut lowest, mut highest) = ([f32::MAX; N], [f32::MIN; N]);
+    let mut fold = |index: usize, low: f32, high: f32| {
+        let (lowest, highest) = (&mut lowest[index % N], &mut highest[index % N]);
+        (*lowest, *highest) =
+            (if low < *lowest { low } else { *lowest }, if high > *highest { high } else { *highest });
+    };
+    (0..12).for_each(|index| fold(index, low[index / 4][index % 4], high[index / 4][index % 4]));
+    for tuple in rest.as_chunks::<N>().0 {
+        (0..N).for_each(|index| fold(index, tuple[index] as f32, tuple[index] as f32));
+    }
+    [lowest.map(|low| low as i32), highest.map(|high| high as i32)]
+}
+
 /// The lowest position, and how far the highest is above it.
 fn position_range(positions: &[IVec3]) -> (IVec3, IVec3) {
-    let (low, high) = positions.iter().fold((IVec3::MAX, IVec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
+    let [low, high] = range(bytemuck::cast_slice(positions)).map(IVec3::from);
     (low, high - low)
 }
 
 /// The lowest value, and the bits that each component needs above it.
 fn plane_range(values: &[IVec2]) -> (IVec2, [u32; 2]) {
-    let (low, high) = values.iter().fold((IVec2::MAX, IVec2::MIN), |(low, high), &v| (low.min(v), high.max(v)));
-    (low, (high - low).to_array().map(width))
+    let [low, high] = range(bytemuck::cast_slice(values)).map(IVec2::from);
+    (low, [width(high.x - low.x), width(high.y - low.y)])
 }
 
 /// What [`pack`] writes for `cluster`, header included.
@@ -40,10 +65,10 @@ pub(crate) fn packed_bytes(cluster: &Cluster) -> u32 {
     4 * total as u32
 }
 
-/// Appends `fields`, each `bits` wide (at most 63), and pads them to a word.
+/// Appends a field for each of `items`, each `bits` wide (at most 63), and pads them to a word.
 #[inline(always)]
-fn section(words: &mut Vec<u32>, bits: u32, fields: impl ExactSizeIterator<Item = u64>) {
-    let (start, length) = (words.len(), (fields.len() * bits as usize).div_ceil(32));
+fn section<T>(words: &mut Vec<u32>, bits: u32, items: &[T], field: impl Fn(&T) -> u64) {
+    let (start, length) = (words.len(), (items.len() * bits as usize).div_ceil(32));
     words.resize(start + length + 2, 0);
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words[start..]);
     let (mut at, mut pending, mut filled) = (0, 0u64, 0);
@@ -56,12 +81,14 @@ fn section(words: &mut Vec<u32>, bits: u32, fields: impl ExactSizeIterator<Item 
         pending >>= filled & !7;
         filled &= 7;
     };
-    for field in fields {
-        if bits <= 56 {
-            put(field, bits);
-        } else {
-            put(field & 0xffff_ffff, 32);
-            put(field >> 32, bits - 32);
+    if bits <= 28 {
+        let (pairs, rest) = items.as_chunks();
+        pairs.iter().for_each(|[first, second]| put(field(first) | field(second) << bits, 2 * bits));
+        rest.iter().for_each(|last| put(field(last), bits));
+    } else {
+        for item in items {
+            put(field(item) & 0xfff_ffff, 28);
+            put(field(item) >> 28, bits - 28);
         }
     }
     words.truncate(start + length);
@@ -73,23 +100,25 @@ pub(crate) fn pack(cluster: &Cluster, words: &mut Vec<u32>, header_at: usize) {
     let (low, extent) = position_range(&cluster.positions);
     let [x, y, z] = extent.to_array().map(width);
     let positions = (words.len() - header_at) as u32;
-    let fields = cluster.positions.iter().map(|p| (p - low).as_u64vec3()).map(|p| p.x | p.y << x | p.z << (x + y));
-    section(words, x + y + z, fields);
+    let field = |p: &IVec3| (p.x - low.x) as u64 | ((p.y - low.y) as u64) << x | ((p.z - low.z) as u64) << (x + y);
+    section(words, x + y + z, &cluster.positions, field);
 
     let triangles = (words.len() - header_at) as u32;
     let bits = width(vertices as i32 - 1);
-    let fields = cluster.triangles.iter().map(|t| t.map(u64::from)).map(|[a, b, c]| a | b << bits | c << (2 * bits));
-    section(words, 3 * bits, fields);
+    let field = |&[a, b, c]: &[u16; 3]| u64::from(a) | (u64::from(b) | u64::from(c) << bits) << bits;
+    section(words, 3 * bits, &cluster.triangles, field);
 
     let position_table = (words.len() - header_at) as u32;
     if vertices != cluster.positions.len() {
-        section(words, 8, cluster.vertex_positions.iter().map(|&position| position.into()));
+        let start = words.len();
+        words.resize(start + vertices.div_ceil(4), 0);
+        bytemuck::cast_slice_mut(&mut words[start..])[..vertices].copy_from_slice(&cluster.vertex_positions);
     }
     words.extend(cluster.materials.iter().map(|range| u32::from(range.end) | u32::from(range.material) << 16));
     for values in cluster.attributes.chunks(vertices) {
         let (low, [x, y]) = plane_range(values);
         words.extend([(low.x << 5) as u32 | x, (low.y << 5) as u32 | y]);
-        section(words, x + y, values.iter().map(|v| (v - low).as_u64vec2()).map(|v| v.x | v.y << x));
+        section(words, x + y, values, |v| (v.x - low.x) as u64 | ((v.y - low.y) as u64) << x);
     }
 
     let counts = [cluster.triangles.len(), cluster.positions.len(), cluster.materials.len(), cluster.class.into()];

@@ -5,14 +5,17 @@ use std::cell::RefCell;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
-use crate::codec::{Decoder, STREAM_COUNT};
+use crate::decode::Decoder;
+use crate::encode::STREAM_COUNT;
 use crate::error::{FormatError, check};
+use crate::stream::{self, Stream};
 use crate::{Cluster, ClusterId, EncodedGroup, GroupId, Mesh, pack};
 
 thread_local! {
-    // A context costs more to make than a page does to code.
+    // Fresh contexts and buffers would cost more than a page does to code.
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("valid zstd parameters"));
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+    static VALUES: RefCell<[Vec<u32>; STREAM_COUNT]> = RefCell::default();
 }
 
 /// Residuals have few repeats, and short matches cost more to decode than they save.
@@ -58,30 +61,33 @@ impl Page {
         puffin::profile_function!();
         let mut bytes = Vec::new();
         for stream in 0..STREAM_COUNT {
-            let frame = compress(&groups.iter().map(|group| &group.streams[stream][..]).collect::<Vec<_>>().concat());
-            bytes.extend((frame.len() as u32).to_le_bytes());
-            bytes.extend(frame);
+            let join = |part: fn(&Stream) -> &[u8]| {
+                groups.iter().map(|group| part(&group.streams[stream])).collect::<Vec<_>>().concat()
+            };
+            for part in [compress(&join(|stream| &stream.bytes)), join(|stream| &stream.spill)] {
+                bytes.extend((part.len() as u32).to_le_bytes());
+                bytes.extend(part);
+            }
         }
         bytes.shrink_to_fit();
         let resident_bytes = groups.iter().map(|group| group.resident_bytes).sum();
         Self { first_group, resident_bytes, bytes }
     }
 
-    fn streams(&self) -> Result<[Vec<u8>; STREAM_COUNT], FormatError> {
+    /// The values of each stream, or `None` if the page does not decompress.
+    fn expand(&self, streams: &mut [Vec<u32>; STREAM_COUNT]) -> Option<()> {
         let mut rest = &self.bytes[..];
-        let mut next = || {
-            let (length, tail) = rest.split_first_chunk()?;
-            let (frame, tail) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-            rest = tail;
-            let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
-            let size = size.min(Self::MAX_BYTES.into()) as usize;
-            DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size)).ok()
+        let mut part = || {
+            let length = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
+            rest.split_off(..length as usize)
         };
-        let mut streams: [Vec<u8>; STREAM_COUNT] = Default::default();
-        for stream in &mut streams {
-            *stream = next().ok_or(FormatError::Damaged("a page does not decompress"))?;
+        for values in streams {
+            let (frame, spill) = (part()?, part()?);
+            let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??.min(Self::MAX_BYTES.into()) as usize;
+            let bytes = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size)).ok()?;
+            stream::expand(&bytes, spill, values)?;
         }
-        Ok(streams)
+        rest.is_empty().then_some(())
     }
 }
 
@@ -89,7 +95,8 @@ impl Mesh {
     /// Calls `visit` with each cluster of page number `page`, in order.
     pub fn decode_page(&self, page: usize, mut visit: impl FnMut(ClusterId, &Cluster)) -> Result<(), FormatError> {
         puffin::profile_function!();
-        let streams = self.pages[page].streams()?;
+        let mut streams = VALUES.take();
+        check(self.pages[page].expand(&mut streams).is_some(), "a page does not decompress")?;
         let mut decoder = Decoder::new(&streams);
         let mut cluster = Cluster::default();
         for group in self.page_groups(page) {
@@ -99,7 +106,9 @@ impl Mesh {
                 visit(ClusterId { group: GroupId(group as u32), index: index as u32 }, &cluster);
             }
         }
-        decoder.finish()
+        decoder.finish()?;
+        VALUES.set(streams);
+        Ok(())
     }
 
     /// Decodes page number `page` for the GPU. Every index and offset in the result is in range.

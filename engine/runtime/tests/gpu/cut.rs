@@ -134,13 +134,12 @@ fn turning_the_camera_does_not_change_the_cut() {
 #[test]
 fn culling_removes_much_and_changes_no_pixel() {
     let mut rig = awkward_scene(DVec3::ZERO);
-    rig.scatter(150, Vec3::splat(30.0));
+    rig.scatter(400, Vec3::splat(10.0));
     for raster in RASTERS {
         (rig.camera().raster, rig.camera().culling) = (raster, false);
         let all = rig.frame();
         rig.camera().culling = true;
         let culled = rig.frame();
-        // A cluster wholly outside the view counts as the hardware's, so only its being drawn differs.
         assert_eq!(difference(&all, &culled), 0, "{raster:?}");
         assert!(3 * culled.views[0].clusters.len() < 2 * all.views[0].clusters.len());
     }
