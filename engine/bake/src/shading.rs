@@ -18,6 +18,9 @@ use crate::surface::{NONE, Surface, Vertex, area_normal};
 /// Chosen so that, at one pixel, a close view of rough rock differs from the source by less than 1.5 times its aliasing.
 const NORMAL_SCALE: f32 = 0.9;
 
+/// Beyond a slide of this share of a triangle, the texels there are simply others, and differ by about this much.
+const UNKNOWN_CONTRAST: f32 = 0.2;
+
 #[inline]
 fn color(vertex: &Vertex) -> Vec4 {
     Vec4::from((vertex.planes[PLANE_RED_GREEN as usize].as_vec2(), vertex.planes[PLANE_BLUE_ALPHA as usize].as_vec2()))
@@ -159,7 +162,7 @@ pub(crate) fn refit(
             // Another material has taken this place. The border moved by about as far as the nearest edge.
             border = border.max(foot.weights.min_element() * foot.size);
         }
-        slide_sum += slide.min(foot.size / 2.0).powi(4);
+        slide_sum += slide.min(foot.size * UNKNOWN_CONTRAST).powi(4);
         if colored {
             color_loss = color_loss.max((least_color - 1.0 / 255.0) * foot.size);
         }

@@ -1,6 +1,7 @@
 //! The BVH over a mesh's groups. The order of the groups implies it, so a file need not store it.
 
 use clastic_layout::NODE_WIDTH;
+use glam::Vec2;
 
 use crate::{Aabb, GroupId, Mesh, Sphere};
 
@@ -31,6 +32,9 @@ pub struct BvhChild {
     pub geometric_error: f32,
     /// Their largest.
     pub visual_error: f32,
+    /// The smallest geometric and visual error of the groups that made their clusters; 0 if one is a leaf. Where even
+    /// that is too coarse, again none of the clusters is in the cut.
+    pub source_errors: Vec2,
     /// What lies below.
     pub target: BvhTarget,
     /// Nodes on the longest way down to a group.
@@ -60,11 +64,15 @@ impl Bvh {
                 bounds: members.iter().fold(Aabb::EMPTY, |all, m| all.union(m.bounds)),
                 geometric_error: members.iter().map(|m| m.geometric_error * 1.0001).fold(0.0, f32::max),
                 visual_error: members.iter().map(|m| m.visual_error * 1.0001).fold(0.0, f32::max),
+                source_errors: members.iter().map(|m| m.source_errors).fold(Vec2::MAX, Vec2::min),
                 target,
                 height: members.iter().map(|m| m.height + 1).fold(0, u32::max),
             }
         };
 
+        let source_errors = |&(source, _): &(Option<GroupId>, u8)| {
+            source.map_or(Vec2::ZERO, |id| Vec2::new(mesh.group(id).geometric_error, mesh.group(id).visual_error))
+        };
         let mut ids = (0..).map(GroupId);
         let mut levels: Vec<Vec<BvhChild>> = Vec::new();
         for groups in mesh.groups.chunk_by(|a, b| a.level == b.level) {
@@ -73,6 +81,7 @@ impl Bvh {
                 bounds: group.bounds,
                 geometric_error: group.geometric_error,
                 visual_error: group.visual_error,
+                source_errors: group.clusters.iter().map(source_errors).fold(Vec2::MAX, Vec2::min) * 0.999,
                 target: BvhTarget::Group(id),
                 height: 0,
             });

@@ -17,6 +17,8 @@ pub struct Commands<'a> {
     pub(crate) device: &'a Device,
     pub(crate) raw: vk::CommandBuffer,
     frame: FrameId,
+    /// For compute, and for graphics.
+    bound: [vk::Pipeline; 2],
 }
 
 impl<'a> Commands<'a> {
@@ -26,7 +28,7 @@ impl<'a> Commands<'a> {
     /// `raw` is a primary command buffer of `device`, recording and outside a render pass. It is submitted once, after
     /// those of earlier frames and to the same queue, and [`Device::frame_finished`] follows when it has run.
     pub unsafe fn new(device: &'a Device, raw: vk::CommandBuffer) -> Self {
-        Self { device, raw, frame: device.begin_frame() }
+        Self { device, raw, frame: device.begin_frame(), bound: Default::default() }
     }
 
     /// The frame's number.
@@ -160,7 +162,11 @@ impl<'a> Commands<'a> {
         let layout = self.device.bindless.pipeline_layout;
         // SAFETY: see the type.
         unsafe {
-            self.device.raw.cmd_bind_pipeline(self.raw, point, pipeline.raw);
+            if std::mem::replace(&mut self.bound[usize::from(point == vk::PipelineBindPoint::GRAPHICS)], pipeline.raw)
+                != pipeline.raw
+            {
+                self.device.raw.cmd_bind_pipeline(self.raw, point, pipeline.raw);
+            }
             self.device.raw.cmd_push_constants(
                 self.raw,
                 layout,

@@ -7,6 +7,9 @@ use clastic_layout::*;
 
 use crate::pipelines::{Pipelines, rows};
 
+/// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
+const FEW_CHUNKS: u32 = 1024;
+
 /// One run of the cut and the rasterisers, over views of one size.
 pub(crate) struct Cut<'a> {
     pub pipelines: &'a Pipelines,
@@ -28,13 +31,18 @@ impl Cut<'_> {
     /// Fills the bins of the early or the late phase.
     pub fn select(&self, commands: &mut Commands, phase: u32) {
         let (pipelines, pass) = (self.pipelines, CutPass { phase, ..self.pass });
-        if phase == PHASE_EARLY {
-            commands.dispatch(&pipelines.chunks, &pass, rows(pass.chunk_count.div_ceil(64), pass.view_count));
-            commands.compute_barrier();
+        let every_chunk = |per_group| rows(pass.chunk_count.div_ceil(per_group), pass.view_count);
+        if phase == PHASE_EARLY && pass.chunk_count * pass.view_count <= FEW_CHUNKS {
+            commands.dispatch(&pipelines.instances, &CutPass { step: 1, ..pass }, every_chunk(1));
         } else {
-            commands.dispatch_indirect(&pipelines.deferred, &pass, self.arguments(QUEUE_DEFERRED));
+            if phase == PHASE_EARLY {
+                commands.dispatch(&pipelines.chunks, &pass, every_chunk(64));
+                commands.compute_barrier();
+            } else {
+                commands.dispatch_indirect(&pipelines.deferred, &pass, self.arguments(QUEUE_DEFERRED));
+            }
+            commands.dispatch_indirect(&pipelines.instances, &pass, self.arguments(QUEUE_CHUNKS + phase));
         }
-        commands.dispatch_indirect(&pipelines.instances, &pass, self.arguments(QUEUE_CHUNKS + phase));
         for step in 0..self.rounds {
             commands.compute_barrier();
             commands.dispatch_indirect(

@@ -126,7 +126,7 @@ impl Renderer {
         let views = if sun.shadow_distance > 0.0 { CASCADE_COUNT } else { 1 };
         self.wanted.chunks = self.wanted.chunks.max(scene.tables().chunk_count * views);
         self.wanted.clusters =
-            self.wanted.clusters.max((scene.root_clusters() * u64::from(views)).try_into().unwrap_or(u32::MAX));
+            self.wanted.clusters.max((scene.clusters().roots * u64::from(views)).try_into().unwrap_or(u32::MAX));
         let capacities = self.wanted.rounded(&self.device);
         if capacities != self.lists.capacities {
             self.lists = Lists::new(&self.device, capacities)?;
@@ -193,14 +193,16 @@ impl Renderer {
                 mesh_shaders,
             }
         };
+        let may_overflow = |views: u32, run: Run| {
+            scene.clusters().all * u64::from(views) > self.lists.capacities.least().min(run.cluster_cap).into()
+        };
         let keep_list = |commands: &mut Commands, views: &[View]| {
             shot.capture.then(|| capture::keep_list(device, commands, views, &self.lists.visible)).transpose()
         };
 
         passes.section = Section::Geometry;
-        passes.pass(c"clear", |commands| {
+        passes.pass(c"constants", |commands| {
             commands.update(&self.constants, 0, &constants);
-            commands.clear(&surfaces.visibility, 0);
             commands.barrier();
         });
 
@@ -214,13 +216,18 @@ impl Renderer {
                 cut.select(commands, PHASE_EARLY);
             });
             passes.pass(c"shadow raster", |commands| cut.draw(commands, PHASE_EARLY));
-            passes.pass(c"shadow redo", |commands| cut.redo(commands));
+            if may_overflow(CASCADE_COUNT, runs[1]) {
+                passes.pass(c"shadow redo", |commands| cut.redo(commands));
+            }
             (shadow_list, shadow_pass) = (keep_list(passes.commands, &constants.cascades)?, cut.pass);
         }
 
         passes.section = Section::Geometry;
         let cut = cut(0, offset_of!(Constants, camera), &[camera_view], &surfaces.visibility);
-        passes.pass(c"early cut", |commands| cut.select(commands, PHASE_EARLY));
+        passes.pass(c"early cut", |commands| {
+            commands.clear(&surfaces.visibility, 0);
+            cut.select(commands, PHASE_EARLY);
+        });
         passes.pass(c"early raster", |commands| cut.draw(commands, PHASE_EARLY));
         if surfaces.keeps_history() {
             passes.pass(c"depth pyramid", |commands| cut.build_pyramid(commands));
@@ -229,7 +236,9 @@ impl Renderer {
             passes.pass(c"late cut", |commands| cut.select(commands, PHASE_LATE));
             passes.pass(c"late raster", |commands| cut.draw(commands, PHASE_LATE));
         }
-        passes.pass(c"redo", |commands| cut.redo(commands));
+        if may_overflow(1, runs[0]) {
+            passes.pass(c"redo", |commands| cut.redo(commands));
+        }
         if !capabilities.atomics64 {
             passes.pass(c"ids", |commands| cut.draw_ids(commands));
         }

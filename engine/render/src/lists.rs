@@ -18,7 +18,7 @@ pub(crate) struct Capacities {
 
 impl Capacities {
     /// Enough for a full screen of pixel-sized triangles several times over.
-    pub const INITIAL: Self = Self { chunks: 1 << 8, items: 1 << 16, deferred: 1 << 16, clusters: 1 << 17 };
+    pub const INITIAL: Self = Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17 };
 
     /// Raises each capacity to what a run of the cut, which ended in `state`, should have had.
     /// `cluster_cap` is the user's own cap, beyond which there is no point in growing.
@@ -36,6 +36,12 @@ impl Capacities {
         self.items = self.items.max(wanted(QUEUE_ITEMS, 2 * MAX_ROUNDS));
         self.deferred = self.deferred.max(wanted(QUEUE_DEFERRED, 1));
         self.clusters = self.clusters.max(wanted(QUEUE_VISIBLE, 1).min(cluster_cap));
+    }
+
+    /// A scene with no more clusters than this cannot fill any list.
+    pub fn least(self) -> u32 {
+        // A BVH has fewer than twice as many children as its mesh has clusters.
+        (self.items / 2).min(self.deferred).min(self.clusters)
     }
 
     /// In steps coarse enough that a slow rise causes few allocations, and within what launches and ids can number.
@@ -102,12 +108,15 @@ impl Lists {
         (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 4, queue));
         set(QUEUE_DEFERRED, self.capacities.deferred, 64, QUEUE_DEFERRED);
         (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 1, NONE));
-        for bin in 0..3 * BIN_COUNT {
+        for (phase, bin) in (0..3).flat_map(|phase| (0..BIN_COUNT).map(move |bin| (phase, bin))) {
+            let hardware = bin >= COMPUTE_BINS;
+            let teams =
+                if hardware { HARDWARE_THREADS / (2 << (bin - COMPUTE_BINS)) } else { COMPUTE_THREADS / (2 << bin) };
             set(
-                QUEUE_BINS + bin,
+                QUEUE_BINS + phase * BIN_COUNT + bin,
                 self.capacities.clusters,
-                CLUSTER_SIZE / (8 << (bin % TEAM_SIZES)),
-                LAUNCH_RASTER + bin / TEAM_SIZES,
+                teams,
+                LAUNCH_RASTER + 2 * phase + u32::from(hardware),
             );
         }
         for phase in (0..3).filter(|_| !mesh_shaders) {

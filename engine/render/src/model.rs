@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use clastic_geometry::{self as geometry, Bvh, BvhTarget, FormatError, GroupId, Model, Part};
 use clastic_gpu::{Buffer, Commands, Device, Image, ImageKind, Memory, sampler_index};
-use clastic_layout::{BvhChild, Group, MAX_ROUNDS, Material, Mesh, NONE, Ptr, ROOT_ERROR};
+use clastic_layout::{BVH_GROUP, BvhChild, Group, MAX_ROUNDS, Material, Mesh, NONE, Ptr, ROOT_ERROR};
 use glam::{DVec3, Vec2};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -20,7 +20,16 @@ pub(crate) struct MeshEntry {
     pub mesh: Mesh,
     /// Steps from its BVH's root to its clusters.
     pub rounds: u32,
-    pub root_clusters: u32,
+    pub clusters: ClusterCounts,
+}
+
+/// The clusters of a mesh, or of all instances.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ClusterCounts {
+    /// In the coarsest cut.
+    pub roots: u64,
+    /// At all levels together.
+    pub all: u64,
 }
 
 /// A model that is ready to be shown. It can be made on any thread; the first frame that shows it uploads it.
@@ -115,6 +124,7 @@ impl GpuModel {
             };
             put(&mut staging, pages, mesh.pages.iter().map(next_address));
 
+            let tail = tail_length(mesh, &bvh);
             let address = |offset| buffer.address() + offset;
             meshes.push(MeshEntry {
                 mesh: Mesh {
@@ -125,19 +135,19 @@ impl GpuModel {
                     low: bvh.root.bounds.low,
                     high: bvh.root.bounds.high,
                     group_count: mesh.groups.len() as u32,
-                    tail: tail(mesh),
+                    tail: (mesh.groups.len() - tail) as u32,
+                    tail_child: (1 + bvh.children.len() - tail) as u32,
+                    padding: [0; 3],
                     planes: mesh.quantizer.planes.0,
                     normal_scale: mesh.quantizer.normal_scale,
                     uv_step: mesh.quantizer.uv_step,
                     leaf_error: mesh.leaf_error,
                 },
                 rounds: bvh.root.height + 1,
-                root_clusters: mesh
-                    .groups
-                    .iter()
-                    .filter(|group| group.is_root())
-                    .map(|group| group.clusters.len() as u32)
-                    .sum(),
+                clusters: ClusterCounts {
+                    roots: count_clusters(mesh, geometry::Group::is_root),
+                    all: count_clusters(mesh, |_| true),
+                },
             });
         }
         let (parts, bounds, warnings) = (model.parts(), model.bounds(), model.warnings.clone());
@@ -201,13 +211,17 @@ fn decode_pages(model: &Model, mut bytes: &mut [u8]) -> Result<Vec<Vec<u32>>> {
     jobs.into_par_iter().map(decode).collect()
 }
 
+fn count_clusters(mesh: &geometry::Mesh, wanted: impl Fn(&geometry::Group) -> bool) -> u64 {
+    mesh.groups.iter().filter(|group| wanted(group)).map(|group| group.clusters.len() as u64).sum()
+}
+
 fn errors(geometric: f32, visual: f32) -> Vec2 {
     Vec2::new(geometric, visual).min(Vec2::splat(ROOT_ERROR))
 }
 
 fn gpu_child(mesh: &geometry::Mesh, child: &geometry::BvhChild) -> BvhChild {
     let (first, count) = match child.target {
-        BvhTarget::Group(id) => (id.0, mesh.group(id).clusters.len() as u32),
+        BvhTarget::Group(id) => (id.0, mesh.group(id).clusters.len() as u32 + BVH_GROUP),
         // The root comes first on the GPU.
         BvhTarget::Node { first, count } => (first + 1, count),
     };
@@ -216,10 +230,9 @@ fn gpu_child(mesh: &geometry::Mesh, child: &geometry::BvhChild) -> BvhChild {
         low: child.bounds.low,
         high: child.bounds.high,
         errors: errors(child.geometric_error, child.visual_error),
-        height: child.height,
+        source_errors: child.source_errors,
         first,
         count,
-        padding: 0,
     }
 }
 
@@ -236,12 +249,15 @@ fn gpu_material(material: &geometry::Material, textures: &[(Image, u64)]) -> Mat
     }
 }
 
-/// The first of the last groups that are each a single cluster for the whole mesh; see [`Mesh::tail`].
-fn tail(mesh: &geometry::Mesh) -> u32 {
-    let count = mesh.groups.len() as u32;
+/// How many of the last groups each stand for the whole mesh; see [`Mesh::tail`].
+fn tail_length(mesh: &geometry::Mesh, bvh: &Bvh) -> usize {
     if mesh.groups.iter().filter(|group| group.is_root()).count() > 1 {
-        return count;
+        return 0;
     }
-    let chained = |&index: &u32| matches!(mesh.groups[index as usize].clusters[..], [(source, _)] if source == index.checked_sub(1).map(GroupId));
-    (0..count).rev().take_while(chained).last().unwrap_or(count)
+    let chained = |&(index, child): &(u32, &geometry::BvhChild)| {
+        let mut sources = mesh.groups[index as usize].clusters.iter().map(|&(source, _)| source);
+        child.target == BvhTarget::Group(GroupId(index))
+            && sources.all(|source| source == index.checked_sub(1).map(GroupId))
+    };
+    (0..mesh.groups.len() as u32).rev().zip(bvh.children.iter().rev()).take_while(chained).count()
 }

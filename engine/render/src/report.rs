@@ -143,7 +143,7 @@ impl PendingFrame {
             let [(redone, queue), (shadows_redone, shadow_queue)] = states.each_ref().map(final_queue);
             let phases = if redone { PHASE_REDO..3 } else { PHASE_EARLY..PHASE_REDO };
             let hardware_bins =
-                phases.flat_map(|phase| (TEAM_SIZES..BIN_COUNT).map(move |bin| QUEUE_BINS + phase * BIN_COUNT + bin));
+                phases.flat_map(|phase| (COMPUTE_BINS..BIN_COUNT).map(move |bin| QUEUE_BINS + phase * BIN_COUNT + bin));
             report.cameras.push(CameraStats {
                 triangles: states[0].triangles[usize::from(redone)].into(),
                 clusters: queue.count.min(queue.capacity),

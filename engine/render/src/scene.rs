@@ -7,6 +7,7 @@ use clastic_layout::*;
 use glam::{DAffine3, IVec3, UVec2};
 
 use crate::error::Result;
+use crate::model::ClusterCounts;
 use crate::pipelines::{Pipelines, rows};
 use crate::{GpuModel, RenderError, view};
 
@@ -92,7 +93,7 @@ pub struct Scene {
     rounds: [u32; MAX_ROUNDS as usize + 1],
     slot_count: u32,
     free_slots: Vec<Slot>,
-    root_clusters: u64,
+    clusters: ClusterCounts,
     resident_bytes: u64,
     /// Updates for the next frame, in order, each with its count.
     batches: Vec<(Buffer, u32)>,
@@ -114,7 +115,7 @@ impl Scene {
             rounds: Default::default(),
             slot_count: 0,
             free_slots: Vec::new(),
-            root_clusters: 0,
+            clusters: ClusterCounts::default(),
             resident_bytes: 0,
             batches: Vec::new(),
             spare: Vec::new(),
@@ -152,8 +153,8 @@ impl Scene {
         }
     }
 
-    fn roots(&self, mesh: MeshIndex) -> u64 {
-        self.meshes[mesh.0 as usize].as_ref().map_or(0, |(model, mesh)| model.meshes[*mesh].root_clusters.into())
+    fn clusters_of(&self, mesh: MeshIndex) -> ClusterCounts {
+        self.meshes[mesh.0 as usize].as_ref().map(|(model, mesh)| model.meshes[*mesh].clusters).unwrap_or_default()
     }
 
     /// Fails unless `count` more slots can be claimed.
@@ -167,7 +168,8 @@ impl Scene {
     /// A slot for an instance of `mesh`. Slots that are claimed together are culled together, so claim them in an order
     /// that follows space.
     pub fn claim_slot(&mut self, mesh: MeshIndex) -> Slot {
-        self.root_clusters += self.roots(mesh);
+        let ClusterCounts { roots, all } = self.clusters_of(mesh);
+        self.clusters = ClusterCounts { roots: self.clusters.roots + roots, all: self.clusters.all + all };
         self.free_slots.pop().unwrap_or_else(|| {
             assert!((self.slot_count as usize) < MAX_SLOTS, "`check_room` comes first");
             self.slot_count += 1;
@@ -177,7 +179,8 @@ impl Scene {
 
     /// Gives a slot back. The next batch of updates must clear it or fill it anew.
     pub fn release_slot(&mut self, slot: Slot, mesh: MeshIndex) {
-        self.root_clusters -= self.roots(mesh);
+        let ClusterCounts { roots, all } = self.clusters_of(mesh);
+        self.clusters = ClusterCounts { roots: self.clusters.roots - roots, all: self.clusters.all - all };
         self.free_slots.push(slot);
     }
 
@@ -204,9 +207,9 @@ impl Scene {
         self.resident_bytes
     }
 
-    /// Clusters in the coarsest cut of all instances.
-    pub(crate) fn root_clusters(&self) -> u64 {
-        self.root_clusters
+    /// Of all instances.
+    pub(crate) fn clusters(&self) -> ClusterCounts {
+        self.clusters
     }
 
     /// Steps from the deepest BVH's root to its clusters.

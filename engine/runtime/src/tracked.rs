@@ -90,7 +90,7 @@ pub trait Watched: Send + Sync + 'static {
 ///
 /// Edit it through its fields, assign a new one over it, remove it, or despawn its entity: the next frame shows that.
 /// Only exchanging two whole components without dropping either, as with [`std::mem::swap`], says nothing. A rolling check
-/// of 512 entities a frame finds those; swapping the values (`swap(&mut *a, &mut *b)`) is seen at once.
+/// of 128 entities a frame finds those; swapping the values (`swap(&mut *a, &mut *b)`) is seen at once.
 #[derive(Default)]
 pub struct Tracked<T: Watched> {
     value: T,

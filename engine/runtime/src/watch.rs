@@ -9,7 +9,7 @@ use crate::tracked::{BLOCK_IDS, Block, Change};
 use crate::{Placement, Showing, Tracked, Watched};
 
 /// Entities that the rolling check looks at in a frame.
-const AUDIT_ENTITIES: usize = 512;
+const AUDIT_ENTITIES: usize = 128;
 
 /// Marks an entity whose `Tracked<T>` is known. New and lost components then stand out by archetype, at no cost per entity.
 struct Seen<T>(PhantomData<T>);

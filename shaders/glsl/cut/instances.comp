@@ -1,9 +1,13 @@
 #version 460
-// Reads a chunk's instances. Writes the root of each that is seen or, where one cluster is enough, that cluster.
+// Reads a chunk's instances. For each that is seen, writes its BVH's root, or the one group that is its whole cut, or
+// that group's clusters.
 
 #include "select.glsl"
 
 layout(local_size_x = CHUNK_SIZE) in;
+
+// A thread submits this many clusters itself. A whole team would stand mostly idle on so few.
+const uint FEW_CLUSTERS = 4;
 
 shared uint hidden[2];
 
@@ -15,26 +19,32 @@ uint visit(uint slot, uint view_index) {
     Mesh mesh = pass.meshes.at[instance.flags & INSTANCE_MESH];
     uint instance_view = view_index << 24 | slot;
 
-    // Most instances of a large scene are distant. They walk down the mesh's tail here and never enter its BVH.
+    // Most instances of a large scene are distant. They walk down the mesh's tail here and skip its BVH's nodes.
     int group = int(mesh.group_count) - 1;
     for (; group >= int(max(mesh.tail, 1)); group--) {
         Group source = mesh.groups.at[group - 1];
         if (error_pixels(view, placed, source.sphere, source.errors) <= view.threshold) break;
     }
-    if (group >= int(mesh.tail)) {
-        ClusterRef cluster = find_cluster(instance_view, mesh, group, 0);
-        submit(view, placed, cluster, cluster.header.at[0]);
+    uint child = group >= int(mesh.tail) ? mesh.tail_child + group - mesh.tail : 0;
+    uint clusters = member_count(mesh.children.at[child]);
+    if (child != 0 && clusters <= FEW_CLUSTERS) {
+        for (uint member = 0; member < clusters; member++) {
+            ClusterRef cluster = find_cluster(instance_view, mesh, group, member);
+            submit(view, placed, cluster, cluster.header.at[0]);
+        }
         return SEEN;
     }
-    uint verdict = judge(view, placed, mesh.low, mesh.high);
-    submit_child(verdict == SEEN ? SEEN : CULLED, 0, Item(instance_view, 0));
+    uint verdict = judge(view, placed, mesh.children.at[child].low, mesh.children.at[child].high);
+    submit_child(verdict == SEEN ? SEEN : CULLED, 0, Item(instance_view, child));
     return verdict;
 }
 
 void main() {
     uint lane = gl_LocalInvocationIndex;
-    if (GROUP_INDEX >= queue_length(QUEUE_CHUNKS + pass.phase)) return;
-    ChunkItem item = pass.chunk_items.at[chunk_list(pass.phase) + GROUP_INDEX];
+    // In step 1 no pass has listed the chunks, and each of them comes here in each view.
+    ChunkItem item = ChunkItem(GROUP_INDEX, gl_WorkGroupID.z, uvec2(NONE));
+    if (GROUP_INDEX >= (pass.step == 1 ? pass.chunk_count : queue_length(QUEUE_CHUNKS + pass.phase))) return;
+    if (pass.step == 0) item = pass.chunk_items.at[chunk_list(pass.phase) + GROUP_INDEX];
     if (pass.phase == PHASE_LATE && judge_chunk(pass.views.at[item.view], pass.chunks.at[item.chunk]) == CULLED) return;
 
     if (lane < 2) hidden[lane] = 0;
@@ -45,7 +55,7 @@ void main() {
     barrier();
     // A chunk gets to the late phase once at most, so its list cannot fill.
     if (lane == 0 && (hidden[0] | hidden[1]) != 0) {
-        uint index = grow_queue(QUEUE_CHUNKS + PHASE_LATE, 1);
+        uint index = claim(QUEUE_CHUNKS + PHASE_LATE);
         pass.chunk_items.at[chunk_list(PHASE_LATE) + index] = ChunkItem(item.chunk, item.view, uvec2(hidden[0], hidden[1]));
     }
 }

@@ -34,7 +34,7 @@ uint first_step(float threshold, float pixels) {
 }
 
 void visit_group(View view, Placed placed, Mesh mesh, uint instance_view, BvhChild group, float threshold) {
-    for (uint member = gl_LocalInvocationIndex; member < group.count; member += NODE_WIDTH) {
+    for (uint member = gl_LocalInvocationIndex; member < member_count(group); member += NODE_WIDTH) {
         ClusterRef cluster = find_cluster(instance_view, mesh, group.first, member);
         ClusterHeader header = cluster.header.at[0];
         float source_error = source_error_pixels(view, placed, mesh, header);
@@ -58,7 +58,7 @@ void visit_instance(View view, uint instance_view, float threshold) {
     do {
         BvhChild parent = mesh.children.at[stack[depth].x + findLSB(stack[depth].y)];
         stack[depth].y &= stack[depth].y - 1;
-        if (parent.height == 0) {
+        if (is_group(parent)) {
             visit_group(view, placed, mesh, instance_view, parent, threshold);
         } else {
             uint lane = gl_LocalInvocationIndex;

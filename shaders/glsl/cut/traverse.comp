@@ -18,14 +18,14 @@ void main() {
     // What the early phase took for hidden mostly still is.
     if (pass.phase == PHASE_LATE && pass.step == 0 && judge(view, placed, parent.low, parent.high) == CULLED) return;
 
-    if (parent.height > 0) {
+    if (!is_group(parent)) {
         if (lane >= parent.count) return;
         BvhChild child = mesh.children.at[parent.first + lane];
-        if (error_pixels(view, placed, child.sphere, child.errors) <= view.threshold) return;
+        if (!reaches_cut(view, placed, child)) return;
         submit_child(judge(view, placed, child.low, child.high), pass.step + 1, Item(item.instance_view, parent.first + lane));
         return;
     }
-    for (uint member = lane; member < parent.count; member += NODE_WIDTH) {
+    for (uint member = lane; member < member_count(parent); member += NODE_WIDTH) {
         ClusterRef cluster = find_cluster(item.instance_view, mesh, parent.first, member);
         ClusterHeader header = cluster.header.at[0];
         if (source_error_pixels(view, placed, mesh, header) <= view.threshold) submit(view, placed, cluster, header);

@@ -4,41 +4,55 @@
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 
-// Adds `count` entries, makes the launch that reads them large enough, and returns the first.
-uint grow_queue(uint queue, uint count) {
-    uint capacity = STATE.queues[queue].capacity, shift = STATE.queues[queue].shift, launch = STATE.queues[queue].launch;
-    uint first = atomicAdd(STATE.queues[queue].count, count);
-    if (first + count > capacity) STATE.launches[LAUNCH_REDO].arguments[0] = STATE.redo_groups;
+// One thread's share of an append. Starting several before finishing any lets their atomics overlap.
+struct Claim {
+    uint queue;
+    uint leader;  // the thread that appends for all that want this queue
+    uint count;   // how many those are
+    uint rank;    // this thread's place among them
+    uint first;   // in the leader, their first entry
+};
 
+// Asks for an entry of `queue`, which may differ between threads or be NONE.
+Claim start_claim(uint queue) {
+    Claim claim = Claim(queue, gl_SubgroupInvocationID, 0, NONE, 0);
+    for (uint next = subgroupMin(queue); next != NONE; next = subgroupMin(queue > next ? queue : NONE)) {
+        uvec4 peers = subgroupBallot(queue == next);
+        uvec3 found = uvec3(subgroupBallotFindLSB(peers), subgroupBallotBitCount(peers), subgroupBallotExclusiveBitCount(peers));
+        if (queue == next) claim = Claim(queue, found.x, found.y, found.z, 0);
+    }
+    if (claim.rank == 0) claim.first = atomicAdd(STATE.queues[queue].count, claim.count);
+    return claim;
+}
+
+// Makes the launch that reads a queue large enough for `count` entries from `first`, or starts a redo if they do not fit.
+void grow_launch(uint queue, uint first, uint count) {
+    uint capacity = STATE.queues[queue].capacity, shift = STATE.queues[queue].shift, launch = STATE.queues[queue].launch;
+    if (first + count > capacity) STATE.launches[LAUNCH_REDO].arguments[0] = STATE.redo_groups;
+    // Before and after.
     uvec2 groups = (min(uvec2(first, first + count), capacity) + (1u << shift) - 1) >> shift;
-    if (launch == NONE || groups.x == groups.y) return first;
-    uint before = atomicAdd(STATE.launches[launch].groups, groups.y - groups.x), after = before + groups.y - groups.x;
+    if (launch == NONE || groups.x == groups.y) return;
+    // Several bins share a launch.
+    if (queue >= QUEUE_BINS) groups += atomicAdd(STATE.launches[launch].groups, groups.y - groups.x) - groups.x;
+
     uint vertices = STATE.launches[launch].group_vertices;
-    uvec2 rows = (uvec2(before, after) + LAUNCH_ROW - 1) / LAUNCH_ROW;
+    uvec2 rows = (groups + LAUNCH_ROW - 1) / LAUNCH_ROW;
     if (vertices != 0) {
-        atomicMax(STATE.launches[launch].arguments[0], after * vertices);
+        atomicMax(STATE.launches[launch].arguments[0], groups.y * vertices);
     } else {
-        if (before < LAUNCH_ROW) atomicMax(STATE.launches[launch].arguments[0], min(after, LAUNCH_ROW));
+        if (groups.x < LAUNCH_ROW) atomicMax(STATE.launches[launch].arguments[0], min(groups.y, LAUNCH_ROW));
         if (rows.x != rows.y) atomicMax(STATE.launches[launch].arguments[1], rows.y);
     }
-    return first;
 }
 
-// Claims an entry of `queue`, which may differ between threads or be NONE. Returns its index, or NONE if the queue is
-// full, which also starts a redo.
-uint claim(uint queue) {
-    uvec4 peers = uvec4(0);
-    for (uint next = subgroupMin(queue); next != NONE; next = subgroupMin(queue > next ? queue : NONE)) {
-        uvec4 ballot = subgroupBallot(queue == next);
-        if (queue == next) peers = ballot;
-    }
-    uint rank = bitCount(peers.x & gl_SubgroupLtMask.x) + bitCount(peers.y & gl_SubgroupLtMask.y)
-        + bitCount(peers.z & gl_SubgroupLtMask.z) + bitCount(peers.w & gl_SubgroupLtMask.w);
-    uint first = 0;
-    if (queue != NONE && rank == 0) first = grow_queue(queue, subgroupBallotBitCount(peers));
-    uint index = subgroupShuffle(first, queue == NONE ? gl_SubgroupInvocationID : subgroupBallotFindLSB(peers)) + rank;
-    return queue != NONE && index < STATE.queues[queue].capacity ? index : NONE;
+// The entry's index, or NONE if none was asked for or the queue is full.
+uint finish_claim(Claim claim) {
+    uint index = subgroupShuffle(claim.first, claim.leader) + claim.rank;
+    if (claim.rank == 0) grow_launch(claim.queue, claim.first, claim.count);
+    return claim.queue != NONE && index < STATE.queues[claim.queue].capacity ? index : NONE;
 }
+
+uint claim(uint queue) { return finish_claim(start_claim(queue)); }
 
 uint item_queue(uint phase, uint round) { return QUEUE_ITEMS + phase * MAX_ROUNDS + round; }
 

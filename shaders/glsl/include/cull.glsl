@@ -7,7 +7,7 @@ const uint SEEN = 2;
 // A box on the screen.
 struct Footprint {
     bool outside;
-    bool clipped;  // by the near or far plane; the other fields then mean nothing
+    bool clipped;  // by the near plane; the other fields then mean nothing
     vec2 low;
     vec2 high;
     float depth;  // the nearest
@@ -21,26 +21,28 @@ Footprint footprint(mat4 screen_from_world, uvec2 size, Placed placed, vec3 low,
     vec4 y = screen_from_world * vec4(placed.linear[1] * reach.y, 0.0);
     vec4 z = screen_from_world * vec4(placed.linear[2] * reach.z, 0.0);
 
-    // How far the box lies inside the three planes through zero, and inside the three opposite them.
-    vec3 top = vec3(size, 1.0);
-    vec3 spread_low = abs(x.xyz) + abs(y.xyz) + abs(z.xyz);
-    vec3 spread_high = abs(top * x.w - x.xyz) + abs(top * y.w - y.xyz) + abs(top * z.w - z.xyz);
-    vec3 inside_high = top * center.w - center.xyz;
+    // How far the box reaches from its centre towards the near plane, and in w.
+    vec2 spread = abs(vec2(x.w - x.z, x.w)) + abs(vec2(y.w - y.z, y.w)) + abs(vec2(z.w - z.z, z.w));
     Footprint result;
-    result.outside = any(lessThan(min(center.xyz + spread_low, inside_high + spread_high), vec3(0.0)));
-    result.clipped = inside_high.z <= spread_high.z;
+    result.clipped = center.w - center.z <= spread.x || center.w <= spread.y;
 
-    vec3 lowest = vec3(1e30), highest = vec3(-1e30);
-    [[unroll]] for (int i = 0; i < 8; i++) {
-        vec4 corner = center + ((i & 1) == 0 ? x : -x) + ((i & 2) == 0 ? y : -y) + ((i & 4) == 0 ? z : -z);
-        vec3 point = corner.xyz * (1.0 / corner.w);
-        lowest = min(lowest, point);
-        highest = max(highest, point);
+    // Any point of the box lands at most `offset` from where the centre does. That is tight while the box is shallow
+    // beside its distance, and takes a quarter of the work that projecting eight corners does.
+    vec3 middle = center.xyz * (1.0 / center.w);
+    vec3 offset = (abs(x.xyz - middle * x.w) + abs(y.xyz - middle * y.w) + abs(z.xyz - middle * z.w)) * (1.0 / (center.w - spread.y));
+    // Snapping moves a vertex by less than the margin.
+    result.low = middle.xy - offset.xy - 1.0 / 16.0;
+    result.high = middle.xy + offset.xy + 1.0 / 16.0;
+    result.depth = (middle.z + offset.z) * 1.00001;
+    result.outside = result.depth < 0.0;
+
+    if (result.clipped || 4.0 * spread.y > center.w) {
+        // Whether it is beyond one of the three planes through zero, or one of the three opposite them.
+        vec3 top = vec3(size, 1.0);
+        vec3 inside_low = center.xyz + abs(x.xyz) + abs(y.xyz) + abs(z.xyz);
+        vec3 inside_high = top * center.w - center.xyz + abs(top * x.w - x.xyz) + abs(top * y.w - y.xyz) + abs(top * z.w - z.xyz);
+        result.outside = any(lessThan(min(inside_low, inside_high), vec3(0.0)));
     }
-    // Snapping moves a vertex by less than this.
-    result.low = lowest.xy - 1.0 / 16.0;
-    result.high = highest.xy + 1.0 / 16.0;
-    result.depth = highest.z * 1.00001;
     return result;
 }
 

@@ -20,12 +20,16 @@ uint depth_bits(float depth) { return floatBitsToUint(max(depth, 1e-30)); }
 
 #if ATOMIC64
 
-void write_fragment(uint pixel, float depth, uint id) {
-    uint64_tPtr target = uint64_tPtr(pass.target);
-    uint bits = depth_bits(depth);
-    uint64_t ours = pack64(uvec2(~id, bits)), found = atomicMax(target.at[pixel], ours);
-    if (unpack32(found).y != bits) return;
+// What a fragment found at its pixel. Waiting for it is slow, so callers start several fragments before they finish any.
+#define Found uint64_t
 
+Found start_fragment(uint pixel, uint bits, uint id) { return atomicMax(uint64_tPtr(pass.target).at[pixel], pack64(uvec2(~id, bits))); }
+
+bool is_tie(Found found, uint bits) { return unpack32(found).y == bits; }
+
+void settle_tie(uint pixel, uint bits, uint id, Found found) {
+    uint64_tPtr target = uint64_tPtr(pass.target);
+    uint64_t ours = pack64(uvec2(~id, bits));
     // One of the two has been pushed out or kept out, and this thread alone knows of it.
     uint64_t best = wins_tie(id, ~uint(found)) ? ours : found, stored = max(ours, found);
     while (unpack32(stored).y == bits && wins_tie(~uint(best), ~uint(stored))) {
@@ -37,19 +41,30 @@ void write_fragment(uint pixel, float depth, uint id) {
 
 #else
 
-void write_fragment(uint pixel, float depth, uint id) {
-    uint word = (pixel + 1) * pass.views.at[0].pixel_words - 1;
-    if (pass.step == WRITE_DEPTH) {
-        atomicMax(pass.target.at[word], depth_bits(depth));
-    } else if (pass.step == WRITE_COUNT) {
-        atomicAdd(pass.target.at[word], 1);
-    } else if (pass.target.at[word] == depth_bits(depth)) {
-        for (uint expected = 0; wins_tie(id, ~expected);) {
-            uint stored = atomicCompSwap(pass.target.at[word - 1], expected, ~id);
-            if (stored == expected) break;
-            expected = stored;
-        }
+#define Found uint
+
+uint depth_word(uint pixel) { return (pixel + 1) * pass.views.at[0].pixel_words - 1; }
+
+Found start_fragment(uint pixel, uint bits, uint id) {
+    if (pass.step == WRITE_IDS) return pass.target.at[depth_word(pixel)];
+    if (pass.step == WRITE_DEPTH) atomicMax(pass.target.at[depth_word(pixel)], bits);
+    if (pass.step == WRITE_COUNT) atomicAdd(pass.target.at[depth_word(pixel)], 1);
+    return 0;
+}
+
+bool is_tie(Found found, uint bits) { return found == bits; }
+
+void settle_tie(uint pixel, uint bits, uint id, Found found) {
+    for (uint expected = 0; wins_tie(id, ~expected);) {
+        uint stored = atomicCompSwap(pass.target.at[2 * pixel], expected, ~id);
+        if (stored == expected) break;
+        expected = stored;
     }
 }
 
 #endif
+
+void write_fragment(uint pixel, float depth, uint id) {
+    Found found = start_fragment(pixel, depth_bits(depth), id);
+    if (is_tie(found, depth_bits(depth))) settle_tie(pixel, depth_bits(depth), id, found);
+}

@@ -1,42 +1,44 @@
 // What the three rasterisers share: which thread draws what, where a vertex lands, and which triangles are culled.
 
-// One thread's part in drawing a cluster.
+// One thread's part in drawing a cluster. In turn `t` it takes position and triangle number `lane + t * team`.
 struct Work {
-    bool valid;
     uint visible;  // indexes pass.visible
-    uint lane;     // the thread's place in its team: it takes this position and this triangle
+    uint lane;
+    uint team;
+    uint base;     // the cluster's first slot; a workgroup has TURNS for each thread
     Cluster cluster;
     Placed placed;
     View view;
 };
 
-// Workgroups take the bins from `first_bin` in turn, largest clusters first.
-Work find_work(uint first_bin, uint group, uint thread) {
-    Work work;
-    work.valid = false;
-    work.lane = 0;
-    uint entry = 0;
-    [[unroll]] for (int size = int(TEAM_SIZES) - 1; size >= 0; size--) {
-        uint count = STATE.queues[bin_queue(first_bin + size)].count;
-        uint teams = CLUSTER_SIZE >> (size + 3), groups = (count + teams - 1) / teams;
+// Workgroups take the bins in turn, largest teams first. Returns false for a thread with no cluster.
+bool find_work(const bool hardware, uint group, uint thread, out Work work) {
+    const uint FIRST_BIN = hardware ? COMPUTE_BINS : 0, BINS = hardware ? BIN_COUNT - COMPUTE_BINS : COMPUTE_BINS;
+    uint size = 0, count = 0, first = 0;
+    [[unroll]] for (uint shift = 0; shift < BINS; shift++) {
+        uint length = queue_length(bin_queue(FIRST_BIN + BINS - 1 - shift));
+        uint groups = (length + (1u << shift) - 1) >> shift;
         // Once `group` has found its bin it wraps round, and finds no other.
-        if (group < groups) {
-            uint index = group * teams + (thread >> (size + 3));
-            work.valid = index < count;
-            work.lane = low_bits(thread, size + 3);
-            entry = bin_entry(first_bin + size, index);
-        }
+        if (group < groups) size = BINS - 1 - shift, count = length, first = group << shift;
         group -= groups;
     }
-    if (work.valid) {
-        work.visible = pass.bins.at[entry];
-        ClusterRef cluster = pass.visible.at[work.visible];
-        work.cluster = load_cluster(cluster.header);
-        work.view = pass.views.at[view_of(cluster.instance_view)];
-        work.placed = place(pass.instances.at[slot_of(cluster.instance_view)], work.view);
-    }
-    return work;
+    work.team = 2 << size;
+    work.lane = thread & (work.team - 1);
+    work.base = (thread - work.lane) * TURNS;
+    uint index = first + (thread >> (size + 1));
+    if (index >= count) return false;
+
+    work.visible = pass.bins.at[bin_entry(FIRST_BIN + size, index)];
+    // The list of clusters was full.
+    if (work.visible == NONE) return false;
+    ClusterRef cluster = pass.visible.at[work.visible];
+    work.cluster = load_cluster(cluster.header);
+    work.view = pass.views.at[view_of(cluster.instance_view)];
+    work.placed = place(pass.instances.at[slot_of(cluster.instance_view)], work.view);
+    return true;
 }
+
+uvec3 triangle_positions(Work work, uint triangle) { return positions_of(work.cluster, read_triangle(work.cluster, triangle)); }
 
 vec4 screen_position(Work work, uint position) {
     return project(work.view.screen_from_world, world_from_grid(work.placed, read_position(work.cluster, position)));
@@ -50,8 +52,8 @@ vec3 snap(View view, vec4 screen) {
 }
 
 // The first and the last pixel whose centre the box of three snapped vertices covers.
-ivec4 pixel_box(View view, ivec2 a, ivec2 b, ivec2 c) {
-    return ivec4(max((min(min(a, b), c) + 127) >> 8, 0), min((max(max(a, b), c) - 128) >> 8, ivec2(view.size) - 1));
+ivec4 pixel_box(uvec2 size, ivec2 a, ivec2 b, ivec2 c) {
+    return ivec4(max((min(min(a, b), c) + 127) >> 8, 0), min((max(max(a, b), c) - 128) >> 8, ivec2(size) - 1));
 }
 
 int64_t cross_2d(ivec2 a, ivec2 b) { return int64_t(a.x) * b.y - int64_t(a.y) * b.x; }
@@ -62,5 +64,38 @@ bool faces_away(Work work, bool negative_area) {
     return !both_sides && negative_area == ((work.placed.flags & INSTANCE_MIRRORED) != 0);
 }
 
-// What the visibility buffer holds for this thread's triangle.
-uint triangle_id(Work work) { return work.visible << 7 | work.lane; }
+// Whether three snapped vertices can be seen at any pixel centre.
+bool may_cover(Work work, ivec2 a, ivec2 b, ivec2 c) {
+    ivec4 box = pixel_box(work.view.size, a, b, c);
+    int64_t area = cross_2d(b - a, c - a);
+    return box.x <= box.z && box.y <= box.w && area != 0 && !faces_away(work, area < 0);
+}
+
+// A triangle's three edge functions. A pixel is covered where none is negative.
+struct Edges {
+    ivec3 first;  // at the first pixel of its box
+    ivec3 step_x;
+    ivec3 step_y;
+};
+
+// The hardware's top-left rule, for a triangle no wider than GUARD_BAND.
+Edges find_edges(ivec2 a, ivec2 b, ivec2 c, ivec2 first_pixel) {
+    ivec2 from[3] = {a, b, c};
+    int flip = cross_2d(b - a, c - a) < 0 ? -1 : 1;
+    Edges edges;
+    [[unroll]] for (int i = 0; i < 3; i++) {
+        ivec2 edge = (from[(i + 1) % 3] - from[i]) * flip;
+        // 1 unless the edge goes up, or is level and goes right.
+        int outside = int(2 * edge.y - int(edge.x > 0) >= 0);
+        // Pixels are 256 apart, so the low bits never change, and dropping them keeps the sign.
+        edges.first[i] = int((cross_2d(edge, first_pixel * 256 + 128 - from[i]) - outside) >> 8);
+        edges.step_x[i] = -edge.y;
+        edges.step_y[i] = edge.x;
+    }
+    return edges;
+}
+
+bool is_inside(ivec3 edges) { return (edges.x | edges.y | edges.z) >= 0; }
+
+// What the visibility buffer holds for a triangle.
+uint triangle_id(Work work, uint triangle) { return work.visible << 7 | triangle; }

@@ -20,6 +20,17 @@ float source_error_pixels(View view, Placed placed, Mesh mesh, ClusterHeader hea
     return error_pixels(view, placed, source.sphere, source.errors);
 }
 
+// Whether the cut has clusters below a BVH child. It has none if all its groups are fine enough once simplified, and none
+// if all the groups that made their clusters are too coarse even at the far side of its sphere.
+bool reaches_cut(View view, Placed placed, BvhChild child) {
+    vec4 far_side = vec4(child.sphere.xyz, -child.sphere.w);
+    return error_pixels(view, placed, child.sphere, child.errors) > view.threshold
+        && error_pixels(view, placed, far_side, child.source_errors) <= view.threshold;
+}
+
+bool is_group(BvhChild child) { return child.count >= BVH_GROUP; }
+uint member_count(BvhChild child) { return child.count % BVH_GROUP; }
+
 ClusterRef find_cluster(uint instance_view, Mesh mesh, uint group, uint index) {
     const uint HEADER_BYTES = 48;
     uint64_t page = mesh.pages.at[mesh.groups.at[group].page & 0xffffff];
@@ -31,12 +42,13 @@ uint judge_cluster(View view, Placed placed, ClusterHeader header, out Footprint
 }
 
 uint choose_bin(View view, ClusterHeader header, Footprint box) {
-    uint team = max(findMSB(max(triangle_count(header), position_count(header)) - 1) - 2, 0);
+    uint bin = max(findMSB(max(triangle_count(header), position_count(header)) - 1) - 2, 0);
     float side = max(box.high.x - box.low.x, box.high.y - box.low.y);
     // The box of a square patch, seen at a slant, is about as wide as the root of its triangles times their edge.
     float edge = side * inversesqrt(float(triangle_count(header)));
-    bool compute = !box.clipped && !box.outside && side < float(GUARD_BAND) && edge < view.compute_below;
-    return compute ? team : TEAM_SIZES + team;
+    if (box.clipped || box.outside || !(side < float(GUARD_BAND) && edge < view.compute_below)) return COMPUTE_BINS + bin;
+    // The more pixels, the more threads: a launch lasts as long as its slowest workgroup.
+    return clamp(findMSB(int(side / 3.0)) + 1, int(bin), int(COMPUTE_BINS) - 1);
 }
 
 // Culls a cluster of the cut, and sends it to a rasteriser or to the late phase.
@@ -44,14 +56,14 @@ void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) 
     Footprint box;
     uint verdict = judge_cluster(view, placed, header, box);
     uint redo = uint(pass.phase == PHASE_REDO);
-    uint index = claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
+    uint bin = choose_bin(view, header, box);
+    Claim listed = start_claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
+    Claim binned = start_claim(verdict == SEEN ? bin_queue(bin) : NONE);
+    uint index = finish_claim(listed), entry = finish_claim(binned);
     if (index != NONE) (verdict == SEEN ? pass.visible : pass.deferred).at[index] = cluster;
+    if (entry != NONE) pass.bins.at[bin_entry(bin, entry)] = index;
 
     bool drawn = verdict == SEEN && index != NONE;
-    uint bin = choose_bin(view, header, box);
-    uint entry = claim(drawn ? bin_queue(bin) : NONE);
-    if (drawn) pass.bins.at[bin_entry(bin, entry)] = index;
-
     uint triangles = subgroupAdd(drawn ? triangle_count(header) : 0);
     if (subgroupElect() && triangles != 0) atomicAdd(STATE.triangles[redo], triangles);
 }

@@ -1,105 +1,173 @@
 #version 460
 // The compute rasteriser. Reads the compute bins of a phase. Writes fragments to the target.
 //
-// A thread transforms one position and then draws one triangle, with the hardware's snapping and its top-left rule.
-// Triangles that cover many pixels are left to the whole workgroup.
+// A workgroup transforms its positions, lists the triangles that can cover a pixel, and then draws those: a small one on
+// one thread, and a larger one in blocks that teams of threads share. Snapping and the fill rule are the hardware's.
 
 #include "pass.glsl"
 #include "raster.glsl"
 #include "fragment.glsl"
 
-layout(local_size_x = CLUSTER_SIZE) in;
+layout(local_size_x = COMPUTE_THREADS) in;
 
-// A thread draws a triangle alone if its box has no more pixels than this.
-const int MAX_SOLO_PIXELS = 192;
-const ivec2 TILE = ivec2(16, CLUSTER_SIZE / 16);
+const uint SLOTS = COMPUTE_THREADS * TURNS;
+// A thread draws a triangle alone if its box has no more pixels than this, and is no wider than a mask.
+const int SOLO_PIXELS = 256;
+// A thread finds the coverage of this many pixels before it draws them.
+const int MASK_PIXELS = 32;
+// Each thread of a team takes one column of a block.
+const ivec2 BLOCK = ivec2(16, MASK_PIXELS);
+// Fragments that a thread has under way at once.
+const int BATCH = 4;
 
 struct Triangle {
-    ivec3 edges;   // at the box's first pixel; a pixel is covered where none is negative
-    ivec3 step_x;
-    ivec3 step_y;
-    vec3 depth;    // at the first pixel, and its steps
-    vec2 range;    // of depth
-    ivec2 size;    // of the box
+    Edges edges;
+    vec3 depth;  // at the first pixel of its box, and its steps
+    vec2 range;  // of depth
+    ivec2 size;  // of the box
     uint first_pixel;
     uint id;
 };
 
-shared ivec2 points[CLUSTER_SIZE];
-shared float depths[CLUSTER_SIZE];
+shared ivec2 points[SLOTS];
+shared float depths[SLOTS];
+// By a cluster's first slot over 8: its id without the triangle, and the first pixel of its view.
+shared uvec2 clusters[SLOTS / 8];
+// Each has its three positions, seven bits apiece, and then its own slot.
+shared uint survivors[SLOTS];
+shared uint survivor_count;
+// For each large triangle, its entry in `survivors` and its blocks along x and y.
+shared uint large[SLOTS];
 shared uint large_count;
-shared uint large_lanes[CLUSTER_SIZE];
-shared Triangle large;
 
-bool set_up(Work work, uvec3 corners, out Triangle triangle) {
-    ivec2 a = points[corners.x], b = points[corners.y], c = points[corners.z];
-    ivec4 box = pixel_box(work.view, a, b, c);
-    if (any(greaterThan(box.xy, box.zw))) return false;
-    int64_t area = cross_2d(b - a, c - a);
-    if (area == 0 || faces_away(work, area < 0)) return false;
+// `team` is the same for the whole workgroup.
+Triangle set_up(uint survivor, uint team, uvec2 size) {
+    uint base = survivor >> 21 & -(team * TURNS);
+    uvec3 slots = base + (uvec3(survivor) >> uvec3(0, 7, 14) & 127);
+    ivec2 a = points[slots.x], b = points[slots.y], c = points[slots.z];
+    vec3 z = vec3(depths[slots.x], depths[slots.y], depths[slots.z]);
+    ivec4 box = pixel_box(size, a, b, c);
+    vec2 slope = ((z.y - z.x) * vec2(c.y - a.y, a.x - c.x) + (z.z - z.x) * vec2(a.y - b.y, b.x - a.x)) / float(cross_2d(b - a, c - a));
+    uvec2 cluster = clusters[base / 8];
 
-    ivec2 first = box.xy * 256 + 128;
-    ivec2 from[3] = {a, b, c};
-    int flip = area < 0 ? -1 : 1;
-    [[unroll]] for (int i = 0; i < 3; i++) {
-        ivec2 edge = (from[(i + 1) % 3] - from[i]) * flip;
-        bool top_left = edge.y < 0 || (edge.y == 0 && edge.x > 0);
-        // Pixels are 256 apart, so the low bits never change, and dropping them keeps the sign.
-        triangle.edges[i] = int((cross_2d(edge, first - from[i]) - (top_left ? 0 : 1)) >> 8);
-        triangle.step_x[i] = -edge.y;
-        triangle.step_y[i] = edge.x;
-    }
-    vec3 z = vec3(depths[corners.x], depths[corners.y], depths[corners.z]);
-    vec2 slope = ((z.y - z.x) * vec2(c.y - a.y, a.x - c.x) + (z.z - z.x) * vec2(a.y - b.y, b.x - a.x)) / float(area);
-    triangle.depth = vec3(z.x + dot(slope, vec2(first - a)), slope * 256.0);
-    triangle.range = vec2(min(z.x, min(z.y, z.z)), max(z.x, max(z.y, z.z)));
+    Triangle triangle;
+    triangle.edges = find_edges(a, b, c, box.xy);
+    triangle.depth = vec3(z.x + dot(slope, vec2(box.xy * 256 + 128 - a)), slope * 256.0);
+    triangle.range = max(vec2(min(z.x, min(z.y, z.z)), max(z.x, max(z.y, z.z))), 1e-30);
     triangle.size = box.zw - box.xy + 1;
-    triangle.first_pixel = work.view.first_pixel + box.y * work.view.size.x + box.x;
-    triangle.id = triangle_id(work);
-    return true;
+    triangle.first_pixel = cluster.y + box.y * size.x + box.x;
+    triangle.id = cluster.x | (survivor >> 21) - base;
+    return triangle;
 }
 
-void draw_pixel(Triangle triangle, ivec2 at, uint width) {
-    ivec3 edges = triangle.edges + triangle.step_x * at.x + triangle.step_y * at.y;
-    if ((edges.x | edges.y | edges.z) < 0) return;
+uint depth_at(Triangle triangle, ivec2 at) {
     precise float depth = fma(triangle.depth.y, float(at.x), fma(triangle.depth.z, float(at.y), triangle.depth.x));
-    write_fragment(triangle.first_pixel + at.y * width + at.x, clamp(depth, triangle.range.x, triangle.range.y), triangle.id);
+    return floatBitsToUint(clamp(depth, triangle.range.x, triangle.range.y));
+}
+
+// Draws the `size` pixels from `corner` of the triangle's box, which are at most MASK_PIXELS.
+void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
+    ivec3 edges = triangle.edges.first + triangle.edges.step_x * corner.x + triangle.edges.step_y * corner.y;
+    ivec3 to_next_row = triangle.edges.step_y - triangle.edges.step_x * (size.x - 1);
+    uint covered = 0;
+    for (int bit = 0, x = 1; bit < size.x * size.y; bit++) {
+        covered |= uint(is_inside(edges)) << bit;
+        edges += x < size.x ? triangle.edges.step_x : to_next_row;
+        x = x < size.x ? x + 1 : 1;
+    }
+
+    // Exact for every bit of the mask.
+    int inverse_width = int(1024.0 / float(size.x)) + 1;
+    while (covered != 0) {
+        uint pixels[BATCH], bits[BATCH];
+        Found found[BATCH];
+        [[unroll]] for (int i = 0; i < BATCH; i++) {
+            found[i] = Found(0);
+            bits[i] = NONE;
+            if (covered == 0) continue;
+            int bit = findMSB(covered), y = bit * inverse_width >> 10;
+            covered ^= 1u << bit;
+            ivec2 at = corner + ivec2(bit - y * size.x, y);
+            pixels[i] = triangle.first_pixel + at.y * pitch + at.x;
+            bits[i] = depth_at(triangle, at);
+            found[i] = start_fragment(pixels[i], bits[i], triangle.id);
+        }
+        [[unroll]] for (int i = 0; i < BATCH; i++) {
+            if (is_tie(found[i], bits[i])) settle_tie(pixels[i], bits[i], triangle.id, found[i]);
+        }
+    }
+}
+
+void draw_alone(Triangle triangle, uint pitch) {
+#if ATOMIC64
+    int rows = int(32.5 / float(triangle.size.x));
+    for (int y = 0; y < triangle.size.y; y += rows) draw(triangle, ivec2(0, y), ivec2(triangle.size.x, min(rows, triangle.size.y - y)), pitch);
+#else
+    // Depth alone waits for nothing, so it needs no batches. One loop keeps boxes of different shapes together.
+    ivec3 edges = triangle.edges.first, to_next_row = triangle.edges.step_y - triangle.edges.step_x * (triangle.size.x - 1);
+    for (ivec2 at = ivec2(0); at.y < triangle.size.y;) {
+        if (is_inside(edges)) write_fragment(triangle.first_pixel + at.y * pitch + at.x, uintBitsToFloat(depth_at(triangle, at)), triangle.id);
+        bool wraps = at.x + 1 == triangle.size.x;
+        edges += wraps ? to_next_row : triangle.edges.step_x;
+        at = wraps ? ivec2(0, at.y + 1) : ivec2(at.x + 1, at.y);
+    }
+#endif
+}
+
+uint block_count(uint entry) { return (entry >> 16 & 255) * (entry >> 24); }
+
+// Teams take the blocks of all large triangles in turn.
+void draw_large(uint thread, uint team, uvec2 size) {
+    for (uint index = 0, block = thread / BLOCK.x;; block += COMPUTE_THREADS / BLOCK.x) {
+        // Passing over triangles has a loop of its own, so that all teams come to draw together.
+        while (index < large_count && block >= block_count(large[index])) block -= block_count(large[index++]);
+        if (index >= large_count) return;
+        Triangle triangle = set_up(survivors[large[index] & 0xffff], team, size);
+        uint columns = large[index] >> 16 & 255;
+        ivec2 corner = ivec2(block % columns, block / columns) * BLOCK + ivec2(thread % BLOCK.x, 0);
+        if (corner.x < triangle.size.x) draw(triangle, corner, ivec2(1, min(triangle.size.y - corner.y, BLOCK.y)), size.x);
+    }
 }
 
 void main() {
-    uint thread = gl_LocalInvocationIndex, width = pass.views.at[0].size.x;
-    Work work = find_work(0, GROUP_INDEX, thread);
-    bool draws = work.valid && work.lane < triangle_count(work.cluster.header);
-    uvec3 corners;
-    if (draws) corners = thread - work.lane + positions_of(work.cluster, read_triangle(work.cluster, work.lane));
-    if (work.valid && work.lane < position_count(work.cluster.header)) {
-        vec3 point = snap(work.view, screen_position(work, work.lane));
-        points[thread] = ivec2(point.xy);
-        depths[thread] = point.z;
+    uint thread = gl_LocalInvocationIndex;
+    uvec2 size = pass.views.at[0].size;
+    if (thread == 0) survivor_count = large_count = 0;
+    Work work;
+    bool working = find_work(false, GROUP_INDEX, thread, work);
+    uvec3 corners[TURNS];
+    if (working) {
+        if (work.lane == 0) clusters[work.base / 8] = uvec2(triangle_id(work, 0), work.view.first_pixel);
+        [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+            uint item = work.lane + turn * work.team;
+            if (item < triangle_count(work.cluster.header)) corners[turn] = triangle_positions(work, item);
+            if (item >= position_count(work.cluster.header)) continue;
+            vec3 point = snap(work.view, screen_position(work, item));
+            points[work.base + item] = ivec2(point.xy);
+            depths[work.base + item] = point.z;
+        }
     }
-    if (thread == 0) large_count = 0;
     barrier();
 
-    Triangle triangle;
-    if (draws && set_up(work, corners, triangle)) {
-        if (triangle.size.x * triangle.size.y > MAX_SOLO_PIXELS) {
-            large_lanes[atomicAdd(large_count, 1)] = thread;
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        uint item = work.lane + turn * work.team;
+        if (!working || item >= triangle_count(work.cluster.header)) break;
+        uvec3 own = corners[turn], slots = work.base + own;
+        if (may_cover(work, points[slots.x], points[slots.y], points[slots.z])) {
+            survivors[atomicAdd(survivor_count, 1)] = own.x | own.y << 7 | own.z << 14 | (work.base + item) << 21;
+        }
+    }
+    barrier();
+
+    for (uint index = thread; index < survivor_count; index += COMPUTE_THREADS) {
+        Triangle triangle = set_up(survivors[index], work.team, size);
+        if (triangle.size.x <= MASK_PIXELS && triangle.size.x * triangle.size.y <= SOLO_PIXELS) {
+            draw_alone(triangle, size.x);
         } else {
-            // One loop over the box, so that threads with boxes of different shapes stay together.
-            for (ivec2 at = ivec2(0); at.y < triangle.size.y; at = at.x + 1 < triangle.size.x ? ivec2(at.x + 1, at.y) : ivec2(0, at.y + 1)) {
-                draw_pixel(triangle, at, width);
-            }
+            uvec2 blocks = (triangle.size + BLOCK - 1) / BLOCK;
+            large[atomicAdd(large_count, 1)] = index | blocks.x << 16 | blocks.y << 24;
         }
     }
     barrier();
-
-    for (uint i = 0; i < large_count; i++) {
-        if (thread == large_lanes[i]) large = triangle;
-        barrier();
-        Triangle common_triangle = large;
-        barrier();
-        for (int y = int(thread) / TILE.x; y < common_triangle.size.y; y += TILE.y) {
-            for (int x = int(thread) % TILE.x; x < common_triangle.size.x; x += TILE.x) draw_pixel(common_triangle, ivec2(x, y), width);
-        }
-    }
+    draw_large(thread, work.team, size);
 }

@@ -7,16 +7,18 @@
 layout(location = 0) flat out uvec2 primitive;
 
 void main() {
-    uint triangle = uint(gl_VertexIndex) / 3, corner = uint(gl_VertexIndex) % 3;
-    Work work = find_work(TEAM_SIZES, triangle / CLUSTER_SIZE, triangle % CLUSTER_SIZE);
+    uint slot = uint(gl_VertexIndex) / 3, corner = uint(gl_VertexIndex) % 3;
     // All three corners at one point make a triangle that is not drawn.
     gl_Position = vec4(0.0, 0.0, 0.0, 1.0);
     primitive = uvec2(0);
-    if (!work.valid || work.lane >= triangle_count(work.cluster.header)) return;
+    Work work;
+    if (!find_work(true, slot / CLUSTER_SIZE, slot % HARDWARE_THREADS, work)) return;
+    uint triangle = work.lane + slot % CLUSTER_SIZE / HARDWARE_THREADS * work.team;
+    if (triangle >= triangle_count(work.cluster.header)) return;
 
-    uvec3 positions = positions_of(work.cluster, read_triangle(work.cluster, work.lane));
+    uvec3 positions = triangle_positions(work, triangle);
     mat3x4 vertices = mat3x4(prepare_vertex(work, positions.x), prepare_vertex(work, positions.y), prepare_vertex(work, positions.z));
     if (is_culled(work, vertices[0], vertices[1], vertices[2])) return;
     gl_Position = clip_position(work.view, corner == 0 ? vertices[0] : corner == 1 ? vertices[1] : vertices[2]);
-    primitive = uvec2(triangle_id(work), work.view.first_pixel);
+    primitive = uvec2(triangle_id(work, triangle), work.view.first_pixel);
 }

@@ -2,7 +2,7 @@
 
 use glam::{IVec3, Mat4, UVec2, Vec3};
 
-use crate::{Chunk, ClusterRef, Instance, Mesh, Ptr};
+use crate::{CLUSTER_SIZE, Chunk, ClusterRef, Instance, Mesh, Ptr};
 
 crate::reflect::shared! {
     constants {
@@ -18,10 +18,16 @@ crate::reflect::shared! {
 
         /// Steps down a mesh's BVH, the clusters included.
         MAX_ROUNDS: u32 = 8;
-        /// A cluster is drawn by a team of 8, 16, 32, 64 or 128 threads, so that small ones share a workgroup.
-        TEAM_SIZES: u32 = 5;
-        /// A bin for each team size in compute, then one for each in hardware.
-        BIN_COUNT: u32 = 2 * TEAM_SIZES;
+        /// A thread of a rasteriser takes up to this many positions and triangles, and so finds its cluster only once.
+        TURNS: u32 = 4;
+        /// Threads in a workgroup of the compute rasteriser.
+        COMPUTE_THREADS: u32 = 128;
+        /// Threads in a workgroup of the hardware's.
+        HARDWARE_THREADS: u32 = CLUSTER_SIZE / TURNS;
+        /// Bin `n` holds clusters that a team of `2 << n` threads draws, so that small ones share a workgroup.
+        COMPUTE_BINS: u32 = 7;
+        /// The compute rasteriser's bins, then the hardware's, whose teams are never larger than a cluster needs.
+        BIN_COUNT: u32 = COMPUTE_BINS + 5;
 
         /// By phase, early and late: chunks whose instances are to be tested.
         QUEUE_CHUNKS: u32 = 0;
@@ -201,7 +207,7 @@ crate::reflect::shared! {
         cluster_capacity: u32,
         /// A `PHASE_` constant.
         phase: u32,
-        /// The round of a traversal, the step of a redo, or a rasteriser's `WRITE_` constant.
+        /// The round of a traversal, a rasteriser's `WRITE_` constant, or what another shader says it is.
         step: u32,
     }
 }

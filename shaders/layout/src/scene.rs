@@ -24,6 +24,8 @@ crate::reflect::shared! {
         /// Where the eight layer bits start in an instance's flags. With none set, the slot shows nothing.
         INSTANCE_LAYER_SHIFT: u32 = 24;
 
+        /// Marks a BVH child as a group.
+        BVH_GROUP: u32 = 1 << 16;
         /// Stands for the error of a root, since shaders need not honour infinities.
         ROOT_ERROR: f32 = 1e38;
     }
@@ -50,14 +52,12 @@ crate::reflect::shared! {
         first: u32,
         /// The high corner.
         high: Vec3,
-        /// A node's children, or a group's clusters.
+        /// A node's children; or a group's clusters plus `BVH_GROUP`.
         count: u32,
-        /// Geometric and visual.
+        /// The largest of the groups below: geometric and visual.
         errors: Vec2,
-        /// Nodes on the longest way down; 0 for a group.
-        height: u32,
-        /// Unused.
-        padding: u32,
+        /// The smallest of the groups that made their clusters.
+        source_errors: Vec2,
     }
 
     /// The surface properties of some triangles.
@@ -94,8 +94,12 @@ crate::reflect::shared! {
         group_count: u32,
         /// The high corner.
         high: Vec3,
-        /// From this group on, each is one cluster that stands for the whole mesh and was made from the group before.
+        /// From this group on, each stands for the whole mesh and was made from the group before.
         tail: u32,
+        /// The BVH child of that group. Those of the others follow.
+        tail_child: u32,
+        /// Unused.
+        padding: [u32; 3],
         /// A bit for each attribute plane.
         planes: u32,
         /// Octahedral coordinates run from minus this to plus this.
