@@ -15,6 +15,8 @@ pub(crate) const ROOT_TRIANGLES: usize = 8;
 
 /// The true error is about twice the simplifier's estimate. A place that is off by this many times is a bad spot.
 const BAD_SPOT_RATIO: f32 = 4.0;
+/// The same for the last few levels, which decide what a distant instance costs and are quick to try twice.
+const TOP_BAD_SPOT_RATIO: f32 = 2.0;
 /// Error about doubles with each level. Where it grows this much, seams may be what is in the way.
 const SEAM_TROUBLE_RATIO: f32 = 3.0;
 /// Where attributes lose this many times what the shape does, they deserve a say in the choice of collapses.
@@ -123,7 +125,8 @@ impl Simplifier<'_> {
             return Err(Stall::Topology);
         }
 
-        let expected = BAD_SPOT_RATIO * decimated.estimate.max(1.0);
+        let whole_mesh = count <= 2048 && !old.locked.contains(&true);
+        let expected = if whole_mesh { TOP_BAD_SPOT_RATIO } else { BAD_SPOT_RATIO } * decimated.estimate.max(1.0);
         let shape = Shape::new(outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
         let reading = Gauge::new(self.source, (&shape, &outlines), below, expected).measure(members, old);
         let geometric_error = reading.error;

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk;
 use bytemuck::Pod;
@@ -27,6 +28,7 @@ pub struct Buffer {
     memory: Allocation,
     address: u64,
     bytes: u64,
+    serial: u64,
 }
 
 impl Buffer {
@@ -50,7 +52,14 @@ impl Buffer {
         // SAFETY: the size is valid, and the memory is allocated for this buffer's own requirements.
         unsafe {
             let raw = device.raw.create_buffer(&vk::BufferCreateInfo::default().size(bytes).usage(usage), None)?;
-            let mut buffer = Self { device: device.clone(), raw, memory: Allocation::default(), address: 0, bytes };
+            let mut buffer = Self {
+                device: device.clone(),
+                raw,
+                memory: Allocation::default(),
+                address: 0,
+                bytes,
+                serial: device.buffers_made.fetch_add(1, Relaxed),
+            };
             buffer.memory = device.allocate(name, device.raw.get_buffer_memory_requirements(raw), location, true)?;
             device.raw.bind_buffer_memory(raw, buffer.memory.memory(), buffer.memory.offset())?;
             buffer.address = device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw));
@@ -61,6 +70,11 @@ impl Buffer {
     /// Where shaders find it.
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    /// A number that no other buffer of the device ever has, as one may its address or its handle.
+    pub fn serial(&self) -> u64 {
+        self.serial
     }
 
     /// Its size: a multiple of sixteen.

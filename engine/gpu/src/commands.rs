@@ -16,9 +16,9 @@ use crate::{Buffer, Device, FrameId, Image, ImageKind, Pipeline};
 pub struct Commands<'a> {
     pub(crate) device: &'a Device,
     pub(crate) raw: vk::CommandBuffer,
-    frame: FrameId,
+    pub(crate) frame: FrameId,
     /// For compute, and for graphics.
-    bound: [vk::Pipeline; 2],
+    pub(crate) bound: [vk::Pipeline; 2],
 }
 
 impl<'a> Commands<'a> {

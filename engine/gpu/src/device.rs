@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use ash::{ext, vk};
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
@@ -55,6 +56,7 @@ pub(crate) enum Garbage {
     Image(vk::Image, vk::ImageView, Allocation, Option<(ImageKind, u32)>),
     Pipeline(vk::Pipeline),
     Queries(vk::QueryPool),
+    Commands(vk::CommandPool),
 }
 
 #[derive(Default)]
@@ -77,6 +79,7 @@ pub struct Device {
     capabilities: Capabilities,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     clock: Mutex<Clock>,
+    pub(crate) buffers_made: AtomicU64,
     pub(crate) instance: Instance,
 }
 
@@ -131,6 +134,7 @@ impl Device {
             bindless: Bindless::default(),
             allocator: ManuallyDrop::new(Mutex::new(allocator.map_err(|error| GpuError::NoDevice(error.to_string()))?)),
             clock: Mutex::default(),
+            buffers_made: AtomicU64::new(0),
             capabilities,
             raw,
             instance,
@@ -202,6 +206,7 @@ impl Device {
                     memory
                 }
                 Garbage::Pipeline(pipeline) => return self.raw.destroy_pipeline(pipeline, None),
+                Garbage::Commands(pool) => return self.raw.destroy_command_pool(pool, None),
                 Garbage::Queries(pool) => return self.raw.destroy_query_pool(pool, None),
             }
         };

@@ -14,6 +14,7 @@ mod image;
 mod instance;
 mod pipeline;
 mod queue;
+mod replay;
 mod swapchain;
 mod timer;
 
@@ -28,5 +29,6 @@ pub use image::{Image, ImageKind};
 pub use instance::{Validation, ValidationLog};
 pub use pipeline::Pipeline;
 pub use queue::Queue;
+pub use replay::Replay;
 pub use swapchain::Swapchain;
 pub use timer::Timer;

@@ -11,7 +11,6 @@ pub struct Timer {
     device: Arc<Device>,
     pool: vk::QueryPool,
     ticks: Vec<u64>,
-    used: usize,
 }
 
 impl Timer {
@@ -20,7 +19,7 @@ impl Timer {
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(capacity as u32);
         // SAFETY: the device's queue has timestamps.
         let pool = unsafe { device.raw.create_query_pool(&info, None) }?;
-        Ok(Self { device: device.clone(), pool, ticks: vec![0; capacity], used: 0 })
+        Ok(Self { device: device.clone(), pool, ticks: vec![0; capacity] })
     }
 
     /// Timestamps that fit.
@@ -30,29 +29,27 @@ impl Timer {
 
     /// Forgets earlier timestamps.
     pub fn reset(&mut self, commands: &mut Commands) {
-        self.used = 0;
         // SAFETY: the range is the whole pool.
         unsafe { self.device.raw.cmd_reset_query_pool(commands.raw, self.pool, 0, self.ticks.len() as u32) };
     }
 
-    /// Notes when all commands so far have finished.
-    pub fn stamp(&mut self, commands: &mut Commands) {
-        assert!(self.used < self.ticks.len());
-        // SAFETY: the query is in range, and unused since the reset.
+    /// Notes, once after each reset, when all commands so far have finished.
+    pub fn stamp(&mut self, commands: &mut Commands, index: usize) {
+        assert!(index < self.ticks.len());
+        // SAFETY: the query is in range.
         unsafe {
             self.device.raw.cmd_write_timestamp2(
                 commands.raw,
                 vk::PipelineStageFlags2::ALL_COMMANDS,
                 self.pool,
-                self.used as u32,
+                index as u32,
             )
         };
-        self.used += 1;
     }
 
-    /// The milliseconds from each timestamp to the next, once their frame has finished.
-    pub fn intervals_ms(&mut self) -> Result<impl Iterator<Item = f64>> {
-        let ticks = &mut self.ticks[..self.used];
+    /// The milliseconds from each of the first `count` timestamps to the next, once their frame has finished.
+    pub fn intervals_ms(&mut self, count: usize) -> Result<impl Iterator<Item = f64>> {
+        let ticks = &mut self.ticks[..count];
         // SAFETY: the slice has room for each query that is read.
         unsafe { self.device.raw.get_query_pool_results(self.pool, 0, ticks, vk::QueryResultFlags::TYPE_64) }?;
         let capabilities = self.device.capabilities();

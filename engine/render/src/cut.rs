@@ -4,33 +4,46 @@ use std::mem::offset_of;
 
 use clastic_gpu::{Buffer, Commands};
 use clastic_layout::*;
+use glam::UVec2;
 
 use crate::pipelines::{Pipelines, rows};
 
 /// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
 const FEW_CHUNKS: u32 = 1024;
 
-/// One run of the cut and the rasterisers, over views of one size.
-pub(crate) struct Cut<'a> {
-    pub pipelines: &'a Pipelines,
+/// One run of the cut and the rasterisers, over views of one size: all that its commands depend on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct CutPlan {
     pub pass: CutPass,
-    /// The buffer that `pass.state` points into, and the offset there.
-    pub state: (&'a Buffer, u64),
-    /// The first of the views.
-    pub view: View,
+    pub size: UVec2,
     /// Steps down the deepest BVH.
     pub rounds: u32,
     pub mesh_shaders: bool,
+    /// Whether the compute rasteriser takes part.
+    pub compute: bool,
+    /// Whether the target holds ids beside depth.
+    pub ids: bool,
+    /// Whether the scene has enough clusters to fill a list.
+    pub may_overflow: bool,
+}
+
+/// Records a [`CutPlan`].
+pub(crate) struct Cut<'a> {
+    pub plan: &'a CutPlan,
+    pub pipelines: &'a Pipelines,
+    /// The buffer that holds the plan's counters.
+    pub constants: &'a Buffer,
 }
 
 impl Cut<'_> {
     pub fn arguments(&self, launch: u32) -> (&Buffer, u64) {
-        (self.state.0, self.state.1 + (offset_of!(CutState, launches) + launch as usize * size_of::<Launch>()) as u64)
+        let within = offset_of!(CutState, launches) + launch as usize * size_of::<Launch>();
+        (self.constants, self.plan.pass.state.0 - self.constants.address() + within as u64)
     }
 
-    /// Fills the bins of the early or the late phase.
-    pub fn select(&self, commands: &mut Commands, phase: u32) {
-        let (pipelines, pass) = (self.pipelines, CutPass { phase, ..self.pass });
+    /// Fills the bins of the early or the late phase, which may be the `last` of the run.
+    pub fn select(&self, commands: &mut Commands, phase: u32, last: bool) {
+        let (pipelines, pass) = (self.pipelines, CutPass { phase, ..self.plan.pass });
         let every_chunk = |per_group| rows(pass.chunk_count.div_ceil(per_group), pass.view_count);
         if phase == PHASE_EARLY && pass.chunk_count * pass.view_count <= FEW_CHUNKS {
             commands.dispatch(&pipelines.instances, &CutPass { step: 1, ..pass }, every_chunk(1));
@@ -43,7 +56,7 @@ impl Cut<'_> {
             }
             commands.dispatch_indirect(&pipelines.instances, &pass, self.arguments(QUEUE_CHUNKS + phase));
         }
-        for step in 0..self.rounds {
+        for step in 0..self.plan.rounds {
             commands.compute_barrier();
             commands.dispatch_indirect(
                 &pipelines.traverse,
@@ -51,23 +64,18 @@ impl Cut<'_> {
                 self.arguments(QUEUE_ITEMS + phase * MAX_ROUNDS + step),
             );
         }
+        // If a list was full, the last phase starts again from nothing, with the finest cut that fits.
+        for step in (0..2).filter(|_| last && self.plan.may_overflow) {
+            commands.compute_barrier();
+            commands.dispatch_indirect(&pipelines.redo, &CutPass { step, ..pass }, self.arguments(LAUNCH_REDO));
+        }
         commands.barrier();
-    }
-
-    /// If a list was full, clears the target and draws the finest cut that fits. Otherwise every launch is empty.
-    pub fn redo(&self, commands: &mut Commands) {
-        let pass = CutPass { phase: PHASE_REDO, ..self.pass };
-        commands.dispatch_indirect(&self.pipelines.redo, &pass, self.arguments(LAUNCH_REDO));
-        commands.compute_barrier();
-        commands.dispatch_indirect(&self.pipelines.redo, &CutPass { step: 1, ..pass }, self.arguments(LAUNCH_REDO));
-        commands.barrier();
-        self.draw(commands, PHASE_REDO);
     }
 
     /// Builds the depth pyramid, for this frame's late phase and the next frame's early one.
     pub fn build_pyramid(&self, commands: &mut Commands) {
-        let [x, y] = self.view.size.to_array().map(|side| side.div_ceil(PYRAMID_TILE));
-        commands.dispatch(&self.pipelines.pyramid, &self.pass, [x, y, 1]);
+        let [x, y] = self.plan.size.to_array().map(|side| side.div_ceil(PYRAMID_TILE));
+        commands.dispatch(&self.pipelines.pyramid, &self.plan.pass, [x, y, 1]);
         commands.compute_barrier();
     }
 }

@@ -14,6 +14,7 @@ mod lists;
 mod model;
 mod passes;
 mod pipelines;
+mod plan;
 mod raster;
 mod report;
 mod scene;

@@ -108,7 +108,7 @@ impl Lists {
         (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 4, queue));
         set(QUEUE_DEFERRED, self.capacities.deferred, 64, QUEUE_DEFERRED);
         (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 1, NONE));
-        for (phase, bin) in (0..3).flat_map(|phase| (0..BIN_COUNT).map(move |bin| (phase, bin))) {
+        for (phase, bin) in (0..2).flat_map(|phase| (0..BIN_COUNT).map(move |bin| (phase, bin))) {
             let hardware = bin >= COMPUTE_BINS;
             let teams =
                 if hardware { HARDWARE_THREADS / (2 << (bin - COMPUTE_BINS)) } else { COMPUTE_THREADS / (2 << bin) };
@@ -119,7 +119,7 @@ impl Lists {
                 LAUNCH_RASTER + 2 * phase + u32::from(hardware),
             );
         }
-        for phase in (0..3).filter(|_| !mesh_shaders) {
+        for phase in (0..2).filter(|_| !mesh_shaders) {
             let draw = Launch { arguments: [0, 1, 0, 0], group_vertices: 3 * CLUSTER_SIZE, ..Launch::default() };
             state.launches[(LAUNCH_RASTER + 2 * phase + 1) as usize] = draw;
         }

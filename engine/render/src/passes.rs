@@ -27,7 +27,7 @@ impl Passes<'_, '_> {
     pub fn pass<T>(&mut self, name: &'static CStr, record: impl FnOnce(&mut Commands) -> T) -> T {
         puffin::profile_scope!("pass", name.to_str().unwrap_or_default());
         if self.detailed || self.marks.last().is_none_or(|&(section, _)| section != self.section) {
-            self.timer.stamp(self.commands);
+            self.timer.stamp(self.commands, self.marks.len());
             self.marks.push((self.section, name));
         }
         self.commands.label(name, record)

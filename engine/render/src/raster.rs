@@ -5,33 +5,34 @@ use clastic_layout::*;
 
 use crate::cut::Cut;
 use crate::pipelines::Rasterisers;
+use crate::view;
 
 impl Cut<'_> {
     /// Draws into the views' own target. Without 64-bit atomics a camera gets only depth; [`Self::draw_ids`] follows.
     pub fn draw(&self, commands: &mut Commands, phase: u32) {
-        let wide = self.pipelines.wide.as_ref().filter(|_| self.view.pixel_words == 2);
+        let wide = self.pipelines.wide.as_ref().filter(|_| self.plan.ids);
         self.launch(
             commands,
             wide.unwrap_or(&self.pipelines.narrow),
-            CutPass { phase, step: WRITE_DEPTH, ..self.pass },
+            CutPass { phase, step: WRITE_DEPTH, ..self.plan.pass },
         );
         commands.barrier();
     }
 
-    /// Draws every phase again, and writes ids where their depth won.
+    /// Draws both phases again, and writes ids where their depth won.
     pub fn draw_ids(&self, commands: &mut Commands) {
-        self.draw_again(commands, CutPass { step: WRITE_IDS, ..self.pass });
+        self.draw_again(commands, CutPass { step: WRITE_IDS, ..self.plan.pass });
     }
 
-    /// Draws every phase again, and counts fragments in `counts`.
+    /// Draws both phases again, and counts fragments in `counts`.
     pub fn draw_counts(&self, commands: &mut Commands, counts: &Buffer) {
         commands.clear(counts, 0);
         commands.barrier();
-        self.draw_again(commands, CutPass { step: WRITE_COUNT, target: Ptr::new(counts.address()), ..self.pass });
+        self.draw_again(commands, CutPass { step: WRITE_COUNT, target: Ptr::new(counts.address()), ..self.plan.pass });
     }
 
     fn draw_again(&self, commands: &mut Commands, pass: CutPass) {
-        for phase in [PHASE_EARLY, PHASE_LATE, PHASE_REDO] {
+        for phase in [PHASE_EARLY, PHASE_LATE] {
             self.launch(commands, &self.pipelines.narrow, CutPass { phase, ..pass });
         }
         commands.barrier();
@@ -40,11 +41,11 @@ impl Cut<'_> {
     /// Both write with atomics, so they may overlap.
     fn launch(&self, commands: &mut Commands, rasterisers: &Rasterisers, pass: CutPass) {
         let launch = LAUNCH_RASTER + 2 * pass.phase;
-        let (corner, side) = (-(GUARD_BAND as f32), self.view.viewport);
+        let (corner, side) = (-(GUARD_BAND as f32), view::viewport_side(self.plan.size));
         let viewport = vk::Viewport { x: corner, y: corner, width: side, height: side, min_depth: 0.0, max_depth: 1.0 };
-        let hardware = rasterisers.mesh.as_ref().filter(|_| self.mesh_shaders).unwrap_or(&rasterisers.vertex);
-        commands.draw_indirect(hardware, &pass, self.arguments(launch + 1), (self.view.size.into(), viewport));
-        if self.view.compute_below > 0.0 {
+        let hardware = rasterisers.mesh.as_ref().filter(|_| self.plan.mesh_shaders).unwrap_or(&rasterisers.vertex);
+        commands.draw_indirect(hardware, &pass, self.arguments(launch + 1), (self.plan.size.into(), viewport));
+        if self.plan.compute {
             commands.dispatch_indirect(&rasterisers.compute, &pass, self.arguments(launch));
         }
     }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use clastic_gpu::{Buffer, Device, FrameId, Memory, Timer};
+use clastic_gpu::{Buffer, Device, FrameId, Memory, Replay, Timer};
 use clastic_layout::*;
 
 use crate::Capture;
@@ -11,6 +11,7 @@ use crate::capture::PendingCapture;
 use crate::error::Result;
 use crate::lists::Capacities;
 use crate::passes::Section;
+use crate::plan::Plan;
 
 /// Milliseconds on the GPU, summed over cameras.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,6 +82,9 @@ pub(crate) struct PendingFrame {
     pub runs: Vec<[Run; 2]>,
     pub captures: Vec<PendingCapture>,
     pub detailed: bool,
+    pub replay: Replay,
+    /// What `replay` was recorded from, if it can run again.
+    pub plans: Option<Vec<Plan>>,
 }
 
 /// Whether the run was drawn again, and the queue of the clusters that count.
@@ -114,6 +118,8 @@ impl PendingFrame {
             runs: Vec::new(),
             captures: Vec::new(),
             detailed: false,
+            replay: Replay::new(device)?,
+            plans: None,
         })
     }
 
@@ -125,7 +131,7 @@ impl PendingFrame {
     pub fn read(&mut self, report: &mut FrameReport, wanted: &mut Capacities) -> Result<()> {
         (report.frame, report.gpu_ms) = (self.frame, GpuTimes::default());
         report.passes.clear();
-        for ((section, name), ms) in self.marks.drain(..).zip(self.timer.intervals_ms()?) {
+        for (&(section, name), ms) in self.marks.iter().zip(self.timer.intervals_ms(self.marks.len() + 1)?) {
             let times = &mut report.gpu_ms;
             times.frame += ms;
             *match section {
@@ -141,9 +147,8 @@ impl PendingFrame {
         for (states, runs) in states.iter().zip(self.runs.drain(..)) {
             states.iter().zip(runs).for_each(|(state, run)| wanted.learn(state, run.cluster_cap));
             let [(redone, queue), (shadows_redone, shadow_queue)] = states.each_ref().map(final_queue);
-            let phases = if redone { PHASE_REDO..3 } else { PHASE_EARLY..PHASE_REDO };
             let hardware_bins =
-                phases.flat_map(|phase| (COMPUTE_BINS..BIN_COUNT).map(move |bin| QUEUE_BINS + phase * BIN_COUNT + bin));
+                (0..2 * BIN_COUNT).filter(|bin| bin % BIN_COUNT >= COMPUTE_BINS).map(|bin| QUEUE_BINS + bin);
             report.cameras.push(CameraStats {
                 triangles: states[0].triangles[usize::from(redone)].into(),
                 clusters: queue.count.min(queue.capacity),

@@ -11,12 +11,14 @@ use crate::{Shot, view};
 
 /// A camera's picture, its visibility buffer and its occlusion history. They follow the camera's size by themselves.
 #[derive(Default)]
-pub struct Target(Option<Surfaces>);
+pub struct Target(pub(crate) Option<Surfaces>);
 
 pub(crate) struct Surfaces {
     pub picture: Image,
     pub visibility: Buffer,
     pub pyramid: Buffer,
+    /// Fragment counts, once a view has asked for them.
+    pub overdraw: Option<Buffer>,
     /// The eye and the projection that `pyramid` is from.
     history: Option<(DVec3, DMat4)>,
 }
@@ -27,7 +29,7 @@ impl Target {
         self.0.as_ref().map(|surfaces| &surfaces.picture)
     }
 
-    pub(crate) fn surfaces(
+    pub(crate) fn fit(
         &mut self,
         device: &Arc<Device>,
         commands: &mut Commands,
@@ -41,6 +43,7 @@ impl Target {
             picture: Image::new(device, ImageKind::Picture, size)?,
             visibility: Buffer::new(device, "a visibility buffer", 8 * pixels(1), Memory::Device)?,
             pyramid: Buffer::new(device, "a depth pyramid", 4 * pixels(PYRAMID_TILE) / 3, Memory::Device)?,
+            overdraw: None,
             history: None,
         });
         commands.prepare_picture(&surfaces.picture);

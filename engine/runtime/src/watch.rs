@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use hecs::{Entity, World};
+use hecs::{Entity, Or, World};
 
 use crate::tracked::{BLOCK_IDS, Block, Change};
-use crate::{Placement, Showing, Tracked, Watched};
+use crate::{Mesh, Placement, Showing, Tracked, Transform, Watched};
 
 /// Entities that the rolling check looks at in a frame.
 const AUDIT_ENTITIES: usize = 128;
@@ -47,6 +47,13 @@ impl Watch {
     /// Marks every entity that gained or lost a tracked component.
     pub fn scan(&mut self, world: &mut World) {
         puffin::profile_function!();
+        // A mark moves its entity to another archetype, so the usual pair gets both of its marks in one move.
+        let fresh =
+            world.query_mut::<Entity>().with::<(&Transform, &Mesh)>().without::<Or<&Seen<Placement>, &Seen<Showing>>>();
+        self.scratch.extend(fresh);
+        self.change_found(|entity| {
+            world.insert(entity, (Seen::<Placement>(PhantomData), Seen::<Showing>(PhantomData))).is_ok()
+        });
         self.scan_for::<Placement>(world);
         self.scan_for::<Showing>(world);
         self.scan_for::<Entity>(world);
@@ -54,21 +61,19 @@ impl Watch {
     }
 
     fn scan_for<T: Watched>(&mut self, world: &mut World) {
-        let mut found = std::mem::take(&mut self.scratch);
-        found.extend(world.query_mut::<Entity>().with::<&Tracked<T>>().without::<&Seen<T>>());
-        let new = found.len();
-        found.extend(world.query_mut::<Entity>().with::<&Seen<T>>().without::<&Tracked<T>>());
-        // From the back, so that hecs has no row to move into the gap.
-        for (index, entity) in found.drain(..).enumerate().rev() {
+        self.scratch.extend(world.query_mut::<Entity>().with::<&Tracked<T>>().without::<&Seen<T>>());
+        self.change_found(|entity| world.insert_one(entity, Seen::<T>(PhantomData)).is_ok());
+        self.scratch.extend(world.query_mut::<Entity>().with::<&Seen<T>>().without::<&Tracked<T>>());
+        self.change_found(|entity| world.remove_one::<Seen<T>>(entity).is_ok());
+    }
+
+    /// Goes through `scratch` from the back, so that hecs has no row to move into the gap.
+    fn change_found(&mut self, mut change: impl FnMut(Entity) -> bool) {
+        while let Some(entity) = self.scratch.pop() {
             self.rebuilt(entity);
-            let done = if index < new {
-                world.insert_one(entity, Seen::<T>(PhantomData)).is_ok()
-            } else {
-                world.remove_one::<Seen<T>>(entity).is_ok()
-            };
-            debug_assert!(done, "the query has just found the entity");
+            let done = change(entity);
+            debug_assert!(done, "a query has just found the entity");
         }
-        self.scratch = found;
     }
 
     /// Checks that the next few entities still hold the components that were linked to them.

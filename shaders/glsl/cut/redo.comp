@@ -1,9 +1,10 @@
 #version 460
-// Runs only in a frame where a list was full, and needs no list but the last.
+// Runs only in a frame where a list was full, just before the last phase is drawn, and needs no list but the last.
 //
 // Step 0 clears the target and counts the clusters that each of REDO_STEPS thresholds would draw. Step 1 writes the cut
 // of the lowest threshold that fits. Both walk each instance's BVH depth first, a workgroup to an instance.
 
+#define IS_REDO true
 #include "select.glsl"
 
 layout(local_size_x = NODE_WIDTH) in;
@@ -92,8 +93,15 @@ void start_over() {
     View last = pass.views.at[pass.view_count - 1];
     uint words = (last.first_pixel + last.size.x * last.size.y) * last.pixel_words;
     for (uint word = gl_GlobalInvocationID.x; word < words; word += gl_NumWorkGroups.x * NODE_WIDTH) pass.target.at[word] = 0;
-    // Passes that draw every phase again must find the first two empty.
-    if (gl_GlobalInvocationID.x < 4) STATE.launches[LAUNCH_RASTER + gl_GlobalInvocationID.x].arguments[0] = 0;
+    // The redo takes over this phase's bins. Passes that draw both phases again must find the other one empty.
+    if (gl_WorkGroupID.x != 0) return;
+    uint lane = gl_LocalInvocationIndex;
+    if (lane < 2 * BIN_COUNT) STATE.queues[QUEUE_BINS + lane].count = 0;
+    if (lane < 4) {
+        STATE.launches[LAUNCH_RASTER + lane].groups = 0;
+        STATE.launches[LAUNCH_RASTER + lane].arguments[0] = 0;
+        STATE.launches[LAUNCH_RASTER + lane].arguments[1] = uint(STATE.launches[LAUNCH_RASTER + lane].group_vertices != 0);
+    }
 }
 
 void main() {

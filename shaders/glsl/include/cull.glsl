@@ -91,7 +91,7 @@ uint judge(View view, Placed placed, vec3 low, vec3 high, out Footprint box) {
     box = footprint(view.screen_from_world, view.size, placed, low, high);
     if ((view.flags & VIEW_CULLS) == 0) return SEEN;
     if (box.outside || (!box.clipped && is_empty(covered_pixels(box, view.size)))) return CULLED;
-    if (pass.phase == PHASE_REDO || (view.flags & VIEW_HAS_HISTORY) == 0) return SEEN;
+    if (IS_REDO || (view.flags & VIEW_HAS_HISTORY) == 0) return SEEN;
     Footprint tested = box;
     if (pass.phase == PHASE_EARLY) tested = footprint(view.history_from_world, view.size, placed, low, high);
     return !occluded(tested, view.size) ? SEEN : pass.phase == PHASE_EARLY ? HIDDEN : CULLED;

@@ -22,7 +22,7 @@ bool is_culled(Work work, vec4 a, vec4 b, vec4 c) {
     if (a.w != 0.0 || b.w != 0.0 || c.w != 0.0) {
         // The determinant tells the side without dividing by w (Olano and Greer, "Triangle scan conversion using 2D
         // homogeneous coordinates").
-        return faces_away(work, determinant(mat3(homogeneous(a).xyw, homogeneous(b).xyw, homogeneous(c).xyw)) < 0.0);
+        return determinant(mat3(homogeneous(a).xyw, homogeneous(b).xyw, homogeneous(c).xyw)) * work.front < 0.0;
     }
     ivec2 p = ivec2(a.xy), q = ivec2(b.xy), r = ivec2(c.xy);
     if (!may_cover(work, p, q, r)) return true;

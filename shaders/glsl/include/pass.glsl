@@ -5,6 +5,9 @@
 
 layout(push_constant, scalar) uniform Push { CutPass pass; };
 
+#ifndef IS_REDO
+#define IS_REDO false
+#endif
 #define STATE pass.state.at[0]
 
 // The entries that a queue really holds.

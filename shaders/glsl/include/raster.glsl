@@ -7,7 +7,8 @@ struct Work {
     uint team;
     uint base;     // the cluster's first slot; a workgroup has TURNS for each thread
     Cluster cluster;
-    Placed placed;
+    mat4 screen_from_grid;
+    float front;   // the sign of a front face's area, or 0 if both sides are drawn
     View view;
 };
 
@@ -34,15 +35,21 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     ClusterRef cluster = pass.visible.at[work.visible];
     work.cluster = load_cluster(cluster.header);
     work.view = pass.views.at[view_of(cluster.instance_view)];
-    work.placed = place(pass.instances.at[slot_of(cluster.instance_view)], work.view);
+    Placed placed = place(pass.instances.at[slot_of(cluster.instance_view)], work.view);
+    // Every cluster of an instance arrives at the same bits here, whichever shader it is in.
+    mat4 turn = work.view.screen_from_world;
+    turn[3] = vec4(0.0);
+    work.screen_from_grid = mat4(project(turn, placed.linear[0]), project(turn, placed.linear[1]), project(turn, placed.linear[2]),
+        project(work.view.screen_from_world, placed.translation));
+    // Y points down, so a counter-clockwise triangle has negative area.
+    bool both_sides = double_sided(work.cluster.header) || (work.view.flags & VIEW_SHADOW) != 0;
+    work.front = both_sides ? 0.0 : (placed.flags & INSTANCE_MIRRORED) != 0 ? 1.0 : -1.0;
     return true;
 }
 
 uvec3 triangle_positions(Work work, uint triangle) { return positions_of(work.cluster, read_triangle(work.cluster, triangle)); }
 
-vec4 screen_position(Work work, uint position) {
-    return project(work.view.screen_from_world, world_from_grid(work.placed, read_position(work.cluster, position)));
-}
+vec4 screen_position(Work work, uint position) { return project(work.screen_from_grid, read_position(work.cluster, position)); }
 
 // In 256ths of a pixel, on the grid that the hardware resolves, with its depth.
 vec3 snap(View view, vec4 screen) {
@@ -58,17 +65,11 @@ ivec4 pixel_box(uvec2 size, ivec2 a, ivec2 b, ivec2 c) {
 
 int64_t cross_2d(ivec2 a, ivec2 b) { return int64_t(a.x) * b.y - int64_t(a.y) * b.x; }
 
-// Y points down, so a counter-clockwise triangle has negative area.
-bool faces_away(Work work, bool negative_area) {
-    bool both_sides = double_sided(work.cluster.header) || (work.view.flags & VIEW_SHADOW) != 0;
-    return !both_sides && negative_area == ((work.placed.flags & INSTANCE_MIRRORED) != 0);
-}
-
 // Whether three snapped vertices can be seen at any pixel centre.
 bool may_cover(Work work, ivec2 a, ivec2 b, ivec2 c) {
     ivec4 box = pixel_box(work.view.size, a, b, c);
     int64_t area = cross_2d(b - a, c - a);
-    return box.x <= box.z && box.y <= box.w && area != 0 && !faces_away(work, area < 0);
+    return box.x <= box.z && box.y <= box.w && area != 0 && work.front != (area < 0 ? 1.0 : -1.0);
 }
 
 // A triangle's three edge functions. A pixel is covered where none is negative.

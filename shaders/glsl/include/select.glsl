@@ -55,7 +55,7 @@ uint choose_bin(View view, ClusterHeader header, Footprint box) {
 void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) {
     Footprint box;
     uint verdict = judge_cluster(view, placed, header, box);
-    uint redo = uint(pass.phase == PHASE_REDO);
+    uint redo = uint(IS_REDO);
     uint bin = choose_bin(view, header, box);
     Claim listed = start_claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
     Claim binned = start_claim(verdict == SEEN ? bin_queue(bin) : NONE);

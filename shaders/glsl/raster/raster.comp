@@ -12,7 +12,7 @@ layout(local_size_x = COMPUTE_THREADS) in;
 
 const uint SLOTS = COMPUTE_THREADS * TURNS;
 // A thread draws a triangle alone if its box has no more pixels than this, and is no wider than a mask.
-const int SOLO_PIXELS = 256;
+const int SOLO_PIXELS = 96;
 // A thread finds the coverage of this many pixels before it draws them.
 const int MASK_PIXELS = 32;
 // Each thread of a team takes one column of a block.
@@ -40,10 +40,12 @@ shared uint survivor_count;
 shared uint large[SLOTS];
 shared uint large_count;
 
+uvec3 corner_slots(uint corners, uint base) { return base + (uvec3(corners) >> uvec3(0, 7, 14) & 127); }
+
 // `team` is the same for the whole workgroup.
 Triangle set_up(uint survivor, uint team, uvec2 size) {
     uint base = survivor >> 21 & -(team * TURNS);
-    uvec3 slots = base + (uvec3(survivor) >> uvec3(0, 7, 14) & 127);
+    uvec3 slots = corner_slots(survivor, base);
     ivec2 a = points[slots.x], b = points[slots.y], c = points[slots.z];
     vec3 z = vec3(depths[slots.x], depths[slots.y], depths[slots.z]);
     ivec4 box = pixel_box(size, a, b, c);
@@ -65,6 +67,13 @@ uint depth_at(Triangle triangle, ivec2 at) {
     return floatBitsToUint(clamp(depth, triangle.range.x, triangle.range.y));
 }
 
+// Removes a pixel from a mask that runs row by row from `corner`.
+ivec2 take_pixel(inout uint mask, ivec2 corner, int width, int inverse_width) {
+    int bit = findMSB(mask), y = bit * inverse_width >> 10;
+    mask ^= 1u << bit;
+    return corner + ivec2(bit - y * width, y);
+}
+
 // Draws the `size` pixels from `corner` of the triangle's box, which are at most MASK_PIXELS.
 void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
     ivec3 edges = triangle.edges.first + triangle.edges.step_x * corner.x + triangle.edges.step_y * corner.y;
@@ -79,21 +88,25 @@ void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
     // Exact for every bit of the mask.
     int inverse_width = int(1024.0 / float(size.x)) + 1;
     while (covered != 0) {
-        uint pixels[BATCH], bits[BATCH];
+        uint batch = covered, bits[BATCH];
         Found found[BATCH];
         [[unroll]] for (int i = 0; i < BATCH; i++) {
             found[i] = Found(0);
             bits[i] = NONE;
             if (covered == 0) continue;
-            int bit = findMSB(covered), y = bit * inverse_width >> 10;
-            covered ^= 1u << bit;
-            ivec2 at = corner + ivec2(bit - y * size.x, y);
-            pixels[i] = triangle.first_pixel + at.y * pitch + at.x;
+            ivec2 at = take_pixel(covered, corner, size.x, inverse_width);
             bits[i] = depth_at(triangle, at);
-            found[i] = start_fragment(pixels[i], bits[i], triangle.id);
+            found[i] = start_fragment(triangle.first_pixel + at.y * pitch + at.x, bits[i], triangle.id);
         }
-        [[unroll]] for (int i = 0; i < BATCH; i++) {
-            if (is_tie(found[i], bits[i])) settle_tie(pixels[i], bits[i], triangle.id, found[i]);
+        bool tied = false;
+        [[unroll]] for (int i = 0; i < BATCH; i++) tied = tied || is_tie(found[i], bits[i]);
+        if (!tied) continue;
+        // Ties are rare, so they share one copy of their code, and work out again where they were.
+        [[dont_unroll]] while (batch != covered) {
+            ivec2 at = take_pixel(batch, corner, size.x, inverse_width);
+            uint depth = depth_at(triangle, at);
+            if (is_tie(found[0], depth)) settle_tie(triangle.first_pixel + at.y * pitch + at.x, depth, triangle.id, found[0]);
+            [[unroll]] for (int i = 1; i < BATCH; i++) found[i - 1] = found[i];
         }
     }
 }
@@ -135,12 +148,15 @@ void main() {
     if (thread == 0) survivor_count = large_count = 0;
     Work work;
     bool working = find_work(false, GROUP_INDEX, thread, work);
-    uvec3 corners[TURNS];
+    uint corners[TURNS];
     if (working) {
         if (work.lane == 0) clusters[work.base / 8] = uvec2(triangle_id(work, 0), work.view.first_pixel);
         [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
             uint item = work.lane + turn * work.team;
-            if (item < triangle_count(work.cluster.header)) corners[turn] = triangle_positions(work, item);
+            if (item < triangle_count(work.cluster.header)) {
+                uvec3 own = triangle_positions(work, item);
+                corners[turn] = own.x | own.y << 7 | own.z << 14;
+            }
             if (item >= position_count(work.cluster.header)) continue;
             vec3 point = snap(work.view, screen_position(work, item));
             points[work.base + item] = ivec2(point.xy);
@@ -152,9 +168,9 @@ void main() {
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         uint item = work.lane + turn * work.team;
         if (!working || item >= triangle_count(work.cluster.header)) break;
-        uvec3 own = corners[turn], slots = work.base + own;
+        uvec3 slots = corner_slots(corners[turn], work.base);
         if (may_cover(work, points[slots.x], points[slots.y], points[slots.z])) {
-            survivors[atomicAdd(survivor_count, 1)] = own.x | own.y << 7 | own.z << 14 | (work.base + item) << 21;
+            survivors[atomicAdd(survivor_count, 1)] = corners[turn] | (work.base + item) << 21;
         }
     }
     barrier();

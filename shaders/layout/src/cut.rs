@@ -13,8 +13,6 @@ crate::reflect::shared! {
         PHASE_EARLY: u32 = 0;
         /// Draws what the early phase wrongly took for hidden.
         PHASE_LATE: u32 = 1;
-        /// Starts again with a cut that fits, if a list was full.
-        PHASE_REDO: u32 = 2;
 
         /// Steps down a mesh's BVH, the clusters included.
         MAX_ROUNDS: u32 = 8;
@@ -29,23 +27,23 @@ crate::reflect::shared! {
         /// The compute rasteriser's bins, then the hardware's, whose teams are never larger than a cluster needs.
         BIN_COUNT: u32 = COMPUTE_BINS + 5;
 
-        /// By phase, early and late: chunks whose instances are to be tested.
+        /// By phase: chunks whose instances are to be tested.
         QUEUE_CHUNKS: u32 = 0;
-        /// By phase, early and late, then by round: BVH children to open.
+        /// By phase, then by round: BVH children to open.
         QUEUE_ITEMS: u32 = QUEUE_CHUNKS + 2;
         /// Clusters that the early phase took for hidden.
         QUEUE_DEFERRED: u32 = QUEUE_ITEMS + 2 * MAX_ROUNDS;
-        /// The clusters to draw: one queue for the first two phases, and one for the redo.
+        /// The clusters to draw: one queue for both phases, and one for a redo.
         QUEUE_VISIBLE: u32 = QUEUE_DEFERRED + 1;
         /// By phase, then by bin: indices of the clusters to draw.
         QUEUE_BINS: u32 = QUEUE_VISIBLE + 2;
         /// The number of queues.
-        QUEUE_COUNT: u32 = QUEUE_BINS + 3 * BIN_COUNT;
+        QUEUE_COUNT: u32 = QUEUE_BINS + 2 * BIN_COUNT;
 
         /// By phase: the compute rasteriser, then hardware. The launches before these have their queue's number.
         LAUNCH_RASTER: u32 = QUEUE_VISIBLE;
-        /// Both steps of the redo.
-        LAUNCH_REDO: u32 = LAUNCH_RASTER + 6;
+        /// Both steps of a redo, which starts again with a cut that fits if a list was full.
+        LAUNCH_REDO: u32 = LAUNCH_RASTER + 4;
         /// The number of launches.
         LAUNCH_COUNT: u32 = LAUNCH_REDO + 1;
 
@@ -149,7 +147,7 @@ crate::reflect::shared! {
         redo_step: u32,
         /// The workgroups that a redo starts.
         redo_groups: u32,
-        /// Triangles sent to the rasterisers: in the first two phases, and in the redo.
+        /// Triangles sent to the rasterisers: in both phases, and in a redo.
         triangles: [u32; 2],
     }
 
@@ -183,7 +181,7 @@ crate::reflect::shared! {
         chunks: Ptr<Chunk>,
         /// The mesh table.
         meshes: Ptr<Mesh>,
-        /// A list for each of the first two phases, each with room for every chunk in every view.
+        /// A list for each phase, each with room for every chunk in every view.
         chunk_items: Ptr<ChunkItem>,
         /// Three lists of `item_capacity`: for even rounds, for odd rounds, and for the late phase's first.
         items: Ptr<Item>,

@@ -30,7 +30,7 @@ impl<T: Glsl, const N: usize> Glsl for [T; N] {
 }
 
 /// The device address of an array of `T`. GLSL reads an element as `pointer.at[index]`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Ptr<T>(pub u64, PhantomData<T>);
 
@@ -90,7 +90,7 @@ macro_rules! shared {
         $($(#[$constant_doc])* pub const $constant: $constant_type = $value;)*
         $(
             $(#[$doc])*
-            #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+            #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
             #[repr(C)]
             pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
 
