@@ -58,8 +58,12 @@ pub(crate) fn packed_bytes(cluster: &Cluster) -> u32 {
         cluster.attributes.chunks(vertices).map(|values| 2 + words(vertices, plane_range(values).1.iter().sum()));
     let total = HEADER_WORDS
         + words(cluster.positions.len(), position_range(&cluster.positions).1.to_array().map(width).iter().sum())
-        + words(cluster.triangles.len(), 3 * width(vertices as i32 - 1))
-        + if vertices == cluster.positions.len() { 0 } else { words(vertices, 8) }
+        + words(cluster.triangles.len(), 3 * width(cluster.positions.len() as i32 - 1))
+        + if vertices == cluster.positions.len() {
+            0
+        } else {
+            words(cluster.triangles.len(), 3 * width(vertices as i32 - 1))
+        }
         + cluster.materials.len()
         + planes.sum::<usize>();
     4 * total as u32
@@ -104,16 +108,15 @@ pub(crate) fn pack(cluster: &Cluster, words: &mut Vec<u32>, header_at: usize) {
     section(words, x + y + z, &cluster.positions, field);
 
     let triangles = (words.len() - header_at) as u32;
-    let bits = width(vertices as i32 - 1);
-    let field = |&[a, b, c]: &[u16; 3]| u64::from(a) | (u64::from(b) | u64::from(c) << bits) << bits;
-    section(words, 3 * bits, &cluster.triangles, field);
-
-    let position_table = (words.len() - header_at) as u32;
+    let field = |[a, b, c]: [u16; 3], bits: u32| u64::from(a) | (u64::from(b) | u64::from(c) << bits) << bits;
     if vertices != cluster.positions.len() {
-        let start = words.len();
-        words.resize(start + vertices.div_ceil(4), 0);
-        bytemuck::cast_slice_mut(&mut words[start..])[..vertices].copy_from_slice(&cluster.vertex_positions);
+        let (bits, at) =
+            (width(cluster.positions.len() as i32 - 1), |v| u16::from(cluster.vertex_positions[usize::from(v)]));
+        section(words, 3 * bits, &cluster.triangles, |&[a, b, c]| field([at(a), at(b), at(c)], bits));
     }
+    // Without seams, vertices are positions, and this one section serves as both.
+    let (vertex_triangles, bits) = ((words.len() - header_at) as u32, width(vertices as i32 - 1));
+    section(words, 3 * bits, &cluster.triangles, |&triangle| field(triangle, bits));
     words.extend(cluster.materials.iter().map(|range| u32::from(range.end) | u32::from(range.material) << 16));
     for values in cluster.attributes.chunks(vertices) {
         let (low, [x, y]) = plane_range(values);
@@ -129,7 +132,7 @@ pub(crate) fn pack(cluster: &Cluster, words: &mut Vec<u32>, header_at: usize) {
         source_group: cluster.source_group.map_or(NO_GROUP, |group| group.0),
         positions,
         triangles,
-        position_table,
+        vertex_triangles,
         vertex_count: vertices as u32,
     };
     words[header_at..][..HEADER_WORDS].copy_from_slice(bytemuck::cast_slice(&[header]));

@@ -76,7 +76,7 @@ pub(crate) fn camera_view(shot: &Shot, device: &Capabilities, auto_split: f32) -
             Raster::Compute => UNLIMITED,
             Raster::Split(pixels) => pixels,
         },
-        subpixels: (1 << device.subpixel_bits.min(8)) as f32,
+        subpixel: (256 >> device.subpixel_bits.min(8)) as f32,
         viewport: viewport_side(camera.size),
         pixel_words: 2,
         ..View::default()

@@ -11,38 +11,47 @@ uint triangle_count(ClusterHeader header) { return header.counts & 0xff; }
 uint position_count(ClusterHeader header) { return header.counts >> 8 & 0xff; }
 uint range_count(ClusterHeader header) { return header.counts >> 16 & 0xff; }
 bool double_sided(ClusterHeader header) { return (header.counts >> 24 & CLASS_DOUBLE_SIDED) != 0; }
-bool has_seams(ClusterHeader header) { return header.vertex_count != position_count(header); }
 
 // The low word of `high:low >> shift`, for a shift below 32.
 uint funnel(uint low, uint high, uint shift) { return unpack32(pack64(uvec2(low, high)) >> shift).x; }
 
 uint low_bits(uint word, uint width) { return word & ((1u << width) - 1); }
 
-// The 64 bits from bit number `bit` of the section at word `section`. Pages are padded for this.
+// Three words from anywhere in a page, which is padded for this. One address for all three saves arithmetic.
+layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer ThreeWords { uint first, second, third; };
+
+ThreeWords words_at(Cluster cluster, uint section, uint bit) { return ThreeWords(uint64_t(cluster.words) + uint64_t(section + bit / 32) * 4); }
+
+// The 64 bits from bit number `bit` of the section at word `section`.
 uint64_t read_bits(Cluster cluster, uint section, uint bit) {
-    uint word = section + bit / 32;
-    uvec3 words = uvec3(cluster.words.at[word], cluster.words.at[word + 1], cluster.words.at[word + 2]);
-    return pack64(uvec2(funnel(words.x, words.y, bit % 32), funnel(words.y, words.z, bit % 32)));
+    ThreeWords words = words_at(cluster, section, bit);
+    uint middle = words.second;
+    return pack64(uvec2(funnel(words.first, middle, bit % 32), funnel(middle, words.third, bit % 32)));
 }
+
+// Floats from here to twice this are a unit apart, so their low bits are an integer. A GPU converts slowly.
+const float INTEGERS = 8388608.0;
 
 vec3 read_position(Cluster cluster, uint position) {
     uvec3 width = uvec3(findMSB(cluster.header.extent) + 1);
     uint64_t bits = read_bits(cluster, cluster.header.positions, position * (width.x + width.y + width.z));
-    uvec3 fields = uvec3(bits, bits >> width.x, bits >> (width.x + width.y));
-    return vec3(cluster.header.low + (fields & ((uvec3(1) << width) - 1)));
+    uvec3 fields = uvec3(bits, bits >> width.x, bits >> (width.x + width.y)) & ((uvec3(1) << width) - 1);
+    precise vec3 point = uintBitsToFloat(fields | floatBitsToUint(INTEGERS)) + (vec3(cluster.header.low) - INTEGERS);
+    return point;
 }
 
-// The triangle's vertices.
-uvec3 read_triangle(Cluster cluster, uint triangle) {
-    uint width = findMSB(cluster.header.vertex_count - 1) + 1;
-    uint bit = triangle * 3 * width, word = cluster.header.triangles + bit / 32;
-    uint bits = funnel(cluster.words.at[word], cluster.words.at[word + 1], bit % 32);
+uint index_width(uint count) { return findMSB(count - 1) + 1; }
+
+uvec3 read_indices(Cluster cluster, uint section, uint width, uint triangle) {
+    ThreeWords words = words_at(cluster, section, triangle * 3 * width);
+    uint bits = funnel(words.first, words.second, triangle * 3 * width % 32);
     return uvec3(bits, bits >> width, bits >> (2 * width)) & ((1u << width) - 1);
 }
 
-// The position of each vertex.
-uvec3 positions_of(Cluster cluster, uvec3 vertices) {
-    if (!has_seams(cluster.header)) return vertices;
-    uvec3 word = cluster.header.position_table + vertices / 4;
-    return uvec3(cluster.words.at[word.x], cluster.words.at[word.y], cluster.words.at[word.z]) >> (vertices % 4 * 8) & 0xff;
+uvec3 triangle_positions(Cluster cluster, uint triangle) {
+    return read_indices(cluster, cluster.header.triangles, index_width(position_count(cluster.header)), triangle);
+}
+
+uvec3 triangle_vertices(Cluster cluster, uint triangle) {
+    return read_indices(cluster, cluster.header.vertex_triangles, index_width(cluster.header.vertex_count), triangle);
 }

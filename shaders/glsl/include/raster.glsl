@@ -47,14 +47,14 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     return true;
 }
 
-uvec3 triangle_positions(Work work, uint triangle) { return positions_of(work.cluster, read_triangle(work.cluster, triangle)); }
-
 vec4 screen_position(Work work, uint position) { return project(work.screen_from_grid, read_position(work.cluster, position)); }
 
 // In 256ths of a pixel, on the grid that the hardware resolves, with its depth.
 vec3 snap(View view, vec4 screen) {
     precise vec3 point = screen.xyz * (1.0 / screen.w);
-    precise vec2 fixed_point = roundEven(point.xy * view.subpixels) * (256.0 / view.subpixels);
+    // The sum has no bits below the grid's spacing, so it rounds to the grid.
+    precise float large = 1.5 * INTEGERS * view.subpixel;
+    precise vec2 fixed_point = fma(point.xy, vec2(256.0), vec2(large)) - large;
     return vec3(fixed_point, point.z);
 }
 

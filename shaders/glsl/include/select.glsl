@@ -48,7 +48,7 @@ uint choose_bin(View view, ClusterHeader header, Footprint box) {
     float edge = side * inversesqrt(float(triangle_count(header)));
     if (box.clipped || box.outside || !(side < float(GUARD_BAND) && edge < view.compute_below)) return COMPUTE_BINS + bin;
     // The more pixels, the more threads: a launch lasts as long as its slowest workgroup.
-    return clamp(findMSB(int(side / 3.0)) + 1, int(bin), int(COMPUTE_BINS) - 1);
+    return clamp(findMSB(int(side / 3.5)) + 1, int(bin), int(COMPUTE_BINS) - 1);
 }
 
 // Culls a cluster of the cut, and sends it to a rasteriser or to the late phase.

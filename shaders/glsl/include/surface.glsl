@@ -51,7 +51,7 @@ vec3 safe_normalize(vec3 v, vec3 otherwise) { return dot(v, v) > 1e-30 ? normali
 Surface load_surface(View view, Instance instance, Mesh mesh, ClusterRef reference, uint triangle, vec2 pixel, vec3 ray) {
     Placed placed = place(instance, view);
     Cluster cluster = load_cluster(reference.header);
-    uvec3 vertices = read_triangle(cluster, triangle), positions = positions_of(cluster, vertices);
+    uvec3 vertices = triangle_vertices(cluster, triangle), positions = triangle_positions(cluster, triangle);
     mat3 grid, screen;
     [[unroll]] for (int corner = 0; corner < 3; corner++) {
         grid[corner] = read_position(cluster, positions[corner]);
@@ -73,7 +73,7 @@ Surface load_surface(View view, Instance instance, Mesh mesh, ClusterRef referen
     float side = double_sided(cluster.header) && dot(outward, ray) > 0.0 ? -1.0 : 1.0;
     surface.face_normal = outward * side;
 
-    uint section = cluster.header.position_table + (has_seams(cluster.header) ? (cluster.header.vertex_count + 3) / 4 : 0);
+    uint section = cluster.header.vertex_triangles + (triangle_count(cluster.header) * 3 * index_width(cluster.header.vertex_count) + 31) / 32;
     uint range = section;
     while ((cluster.words.at[range] & 0xffff) <= triangle) range++;
     surface.material = cluster.words.at[range] >> 16;

@@ -154,12 +154,12 @@ void main() {
         [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
             uint item = work.lane + turn * work.team;
             if (item < triangle_count(work.cluster.header)) {
-                uvec3 own = triangle_positions(work, item);
+                uvec3 own = triangle_positions(work.cluster, item);
                 corners[turn] = own.x | own.y << 7 | own.z << 14;
             }
             if (item >= position_count(work.cluster.header)) continue;
             vec3 point = snap(work.view, screen_position(work, item));
-            points[work.base + item] = ivec2(point.xy);
+            points[work.base + item] = floatBitsToInt(point.xy + 1.5 * INTEGERS) - floatBitsToInt(1.5 * INTEGERS);
             depths[work.base + item] = point.z;
         }
     }

@@ -16,7 +16,7 @@ void main() {
     uint triangle = work.lane + slot % CLUSTER_SIZE / HARDWARE_THREADS * work.team;
     if (triangle >= triangle_count(work.cluster.header)) return;
 
-    uvec3 positions = triangle_positions(work, triangle);
+    uvec3 positions = triangle_positions(work.cluster, triangle);
     mat3x4 vertices = mat3x4(prepare_vertex(work, positions.x), prepare_vertex(work, positions.y), prepare_vertex(work, positions.z));
     if (is_culled(work, vertices[0], vertices[1], vertices[2])) return;
     gl_Position = clip_position(work.view, corner == 0 ? vertices[0] : corner == 1 ? vertices[1] : vertices[2]);

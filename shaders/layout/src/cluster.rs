@@ -39,8 +39,8 @@ crate::reflect::shared! {
     /// Data is a sequence of little-endian bit fields in sections that each start on a word:
     ///
     /// 1. Positions: `x`, `y`, `z` above `low`, each as wide as its `extent`.
-    /// 2. Triangles: three vertex indices, each as wide as the highest index.
-    /// 3. A byte per vertex that gives its position, left out when there are as many positions as vertices.
+    /// 2. Triangles: three indices of positions, each as wide as the highest. The rasterisers need no more.
+    /// 3. Triangles again, as indices of vertices; the same section as 2 if there are as many vertices as positions.
     /// 4. A word per material range: its end in the low half, its material in the high half.
     /// 5. For each plane of the mesh, a word per component (`minimum << 5 | width`), then the vertices' values.
     struct ClusterHeader {
@@ -54,10 +54,10 @@ crate::reflect::shared! {
         source_group: u32,
         /// Words from this header to its positions.
         positions: u32,
-        /// Words from this header to its triangles.
+        /// Words from this header to its triangles as positions.
         triangles: u32,
-        /// Words from this header to its position table, or to what follows if there is none.
-        position_table: u32,
+        /// Words from this header to its triangles as vertices.
+        vertex_triangles: u32,
         /// Combinations of a position with attributes.
         vertex_count: u32,
     }

@@ -101,8 +101,8 @@ crate::reflect::shared! {
         compute_below: f32,
         /// The index of its first pixel in the target.
         first_pixel: u32,
-        /// Positions to a pixel that the hardware resolves, at most 256.
-        subpixels: f32,
+        /// The spacing of the positions that the hardware resolves, in 256ths of a pixel.
+        subpixel: f32,
         /// The side of the hardware's viewport: a power of two, which keeps snapped positions exact.
         viewport: f32,
         /// Words from one pixel's depth to the next: 2 in a visibility buffer, where the id comes first.
