@@ -81,7 +81,7 @@ impl Instance {
             (vk::ApplicationInfo::default().engine_name(c"Clastic").api_version(vk::API_VERSION_1_3), [LAYER.as_ptr()]);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if validation != Validation::Off {
-            extensions.push(ext::layer_settings::NAME.as_ptr());
+            // The layer reads its settings without VK_EXT_layer_settings, which older loaders refuse to pass on.
             info = info.enabled_layer_names(&layers).push_next(&mut settings);
         }
         // SAFETY: everything that `info` points to is alive.

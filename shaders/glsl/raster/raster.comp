@@ -18,7 +18,7 @@ const int MASK_PIXELS = 32;
 // Each thread of a team takes one column of a block.
 const ivec2 BLOCK = ivec2(16, MASK_PIXELS);
 // Fragments that a thread has under way at once.
-const int BATCH = 4;
+const int BATCH = 6;
 
 struct Triangle {
     Edges edges;
