@@ -11,23 +11,18 @@ use crate::{grid, shading};
 /// What the simplifier takes for a vertex.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Topology {
-    /// A point within one chart. Seams stay seams.
-    Corners,
     /// A point. Seams dissolve.
     Points,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Plan {
-    pub topology: Topology,
-    /// Whether attributes steer the choice of collapses. It nearly doubles the time, and on most surfaces they would
-    /// only repeat what the shape says.
-    pub guided: bool,
+    /// A point within one chart. Seams stay seams.
+    Corners,
+    /// A vertex with its attributes, which then steer the choice of collapses. That nearly doubles the time, and on most
+    /// surfaces they would only repeat what the shape says.
+    Vertices,
 }
 
 pub(crate) struct Decimated {
-    pub topology: Topology,
-    /// Indices of corners or of points.
+    /// Whether `triangles` has indices of points; otherwise it has those of corners.
+    pub dissolved: bool,
     pub triangles: Vec<[u32; 3]>,
     /// For each point, where it lies now, in whole steps.
     pub positions: Vec<Vec3A>,
@@ -37,10 +32,7 @@ pub(crate) struct Decimated {
 
 impl Decimated {
     pub fn triangle_points(&self, seams: &Seams, triangle: [u32; 3]) -> [u32; 3] {
-        match self.topology {
-            Topology::Corners => triangle.each(|corner| seams.corner(corner).point),
-            Topology::Points => triangle,
-        }
+        if self.dissolved { triangle } else { triangle.each(|corner| seams.corner(corner).point) }
     }
 }
 
@@ -54,13 +46,20 @@ pub(crate) fn choose_topology(seams: &Seams) -> Topology {
 
 /// Collapses edges until at most `target` triangles are left or none can go, then moves the free vertices to where they
 /// fit best. `pinned` points stay, as locked ones do.
-pub(crate) fn decimate(seams: &Seams, quantizer: &Quantizer, plan: Plan, pinned: &[u32], target: usize) -> Decimated {
+pub(crate) fn decimate(
+    seams: &Seams,
+    quantizer: &Quantizer,
+    topology: Topology,
+    pinned: &[u32],
+    target: usize,
+) -> Decimated {
     puffin::profile_function!();
     let surface = seams.surface;
     let mut locked = surface.locked.clone();
     pinned.iter().for_each(|&point| locked[point as usize] = true);
     let vertices = surface.triangles.as_flattened().iter();
-    let (mut indices, corners): (Vec<u32>, Vec<u32>) = match plan.topology {
+    let (mut indices, corners): (Vec<u32>, Vec<u32>) = match topology {
+        Topology::Vertices => (vertices.copied().collect(), seams.corner_of.clone()),
         Topology::Corners => {
             (vertices.map(|&v| seams.corner_of[v as usize]).collect(), (0..seams.corners.len() as u32).collect())
         }
@@ -74,14 +73,14 @@ pub(crate) fn decimate(seams: &Seams, quantizer: &Quantizer, plan: Plan, pinned:
     let flags: Vec<SimplifyVertex> = points()
         .map(|point| match locked[point as usize] {
             true => SimplifyVertex::Lock,
-            false if plan.topology == Topology::Corners && seams.corners_at(point).nth(1).is_some() => {
+            false if topology != Topology::Points && seams.corners_at(point).nth(1).is_some() => {
                 SimplifyVertex::Protect
             }
             false => SimplifyVertex::None,
         })
         .collect();
     let (mut guides, weights) =
-        if plan.guided { shading::guides(seams, quantizer, plan.topology, &corners) } else { Default::default() };
+        if topology == Topology::Vertices { shading::guides(seams, quantizer) } else { Default::default() };
 
     let options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
     let mut estimate = 0.0;
@@ -100,15 +99,19 @@ pub(crate) fn decimate(seams: &Seams, quantizer: &Quantizer, plan: Plan, pinned:
     );
 
     let mut moved: Vec<Vec3A> = surface.points.iter().map(|point| point.position).collect();
+    // Where attributes steer, a vertex that slides along the surface would leave the feature it was kept for.
     for &index in &indices[..count] {
         let point = seams.corner(corners[index as usize]).point as usize;
-        if !locked[point] {
+        if !locked[point] && topology != Topology::Vertices {
             moved[point] = grid::round(positions[index as usize].into()).as_vec3a();
         }
     }
+    let dissolved = topology == Topology::Points;
+    let triangle =
+        |indices: &[u32; 3]| if dissolved { *indices } else { indices.each(|index| corners[index as usize]) };
     Decimated {
-        topology: plan.topology,
-        triangles: indices[..count].as_chunks().0.to_vec(),
+        dissolved,
+        triangles: indices[..count].as_chunks().0.iter().map(triangle).collect(),
         positions: moved,
         estimate,
     }

@@ -17,8 +17,8 @@ const MARGIN: f32 = 1.1;
 /// The share of the error that a triangle's first probe must reach for the others to follow.
 const SCOUT_SHARE: f32 = 0.5;
 
-/// A triangle that is this many times the spacing long gets several probes whatever the first one says.
-const LARGE: f32 = 10.0;
+/// A triangle that is this many times the spacing long gets up to eight probes, whatever the first one would say.
+const LARGE: f32 = 3.0;
 
 /// The most samples along an edge of a source triangle.
 const MAX_STEPS: f32 = 8.0;
@@ -30,6 +30,8 @@ pub(crate) struct Source {
     pub error: f32,
     /// Triangles larger than this get more probes.
     pub spacing: f32,
+    /// A sample in every cell of this size goes up the hierarchy, until the error is several times as large.
+    pub cell: f32,
 }
 
 impl Source {
@@ -95,7 +97,7 @@ impl<'a> Gauge<'a> {
         Reading {
             error: self.largest * MARGIN + self.source.error,
             bad_spots: hits.iter().zip(0..).filter(|(hit, _)| is_bad(hit)).map(|(_, point)| point).collect(),
-            samples: samples.choose(),
+            samples: samples.choose(self.source.cell.max(self.enough() / 3.0)),
             hits,
         }
     }
@@ -128,7 +130,8 @@ impl<'a> Gauge<'a> {
             probes.clear();
             probes.extend(points.iter().map(|point| point.position));
             probes.extend(piece.samples.iter().map(|&sample| Vec3A::from(sample)));
-            // A leaf's points are points of the source. Those of other clusters only need their hits.
+            // A leaf's points are points of the source. Those of other clusters are only near it, so they count
+            // just where they set a record, which catches a tip whose sample was not kept.
             let leaf = piece.cluster.source_group.is_none();
             if leaf && piece.cluster.bounds().size().length() > 2.0 * self.source.spacing {
                 own.iter().for_each(|&triangle| {
@@ -138,10 +141,10 @@ impl<'a> Gauge<'a> {
 
             self.shape.near_all(&probes, self.enough(), &mut found);
             for (index, (&point, hit)) in probes.iter().zip(&mut found).enumerate() {
-                let of_source = leaf || index >= points.len();
+                let of_source = leaf || index >= points.len() || hit.is_miss();
                 if hit.is_miss() {
                     *hit = self.shape.near_exactly(point, self.enough());
-                    self.note(if of_source { hit.distance_squared } else { 0.0 }, hit.patch, hit.triangle);
+                    self.note(hit.distance_squared, hit.patch, hit.triangle);
                 }
                 if of_source {
                     let close = hit.distance_squared <= (SCOUT_SHARE * self.enough()).powi(2);
@@ -161,23 +164,23 @@ impl<'a> Gauge<'a> {
         for (outline, patch) in self.outlines.iter().zip(0..) {
             for triangle in (0..outline.cluster.triangles.len() as u32).rev() {
                 let whole = Part::new(self.shape.corners(patch, triangle).1, triangle, 0);
-                if whole.length > LARGE * source.spacing {
-                    parts.extend(whole.halves().iter().flat_map(Part::halves).flat_map(|part| part.halves()));
-                    parts.extend(whole.tips());
-                } else if !self.supported[patch as usize][triangle as usize] {
+                if whole.length > 2.0 * source.spacing || !self.supported[patch as usize][triangle as usize] {
                     parts.push(whole);
                 }
             }
-            // A part whose probe comes near to the record is split. Distance changes no faster than position, and on a
-            // real surface far more slowly, so a short part must come nearer.
+            // A part whose probe comes near to the record is split. Distance changes no faster than position, so a short part
+            // must come nearer.
             while let Some(part) = parts.pop() {
-                let close = (SCOUT_SHARE * self.enough()).max(self.enough() - part.length / 4.0);
+                if part.length > LARGE * source.spacing && part.depth < 3 {
+                    parts.extend(part.children());
+                    continue;
+                }
+                let close = (SCOUT_SHARE * self.enough()).max(self.enough() - part.length / 2.0);
                 hint = source.shape.near(part.scout(), close, hint);
                 self.note(hint.distance_squared, patch, part.triangle);
                 let deepest = if part.length < source.spacing && part.length > self.largest { 1 } else { 8 };
-                if hint.distance_squared > close * close && part.length > self.largest / 2.0 && part.depth < deepest {
-                    parts.extend(part.halves());
-                    parts.extend(part.tips().into_iter().filter(|_| part.depth == 0));
+                if hint.distance_squared > close * close && part.length > self.largest / 3.0 && part.depth < deepest {
+                    parts.extend(part.children());
                 }
             }
         }
@@ -211,13 +214,12 @@ impl Part {
         (self.corners[0] + self.corners[1]) * 0.42 + self.corners[2] * 0.16
     }
 
-    fn halves(&self) -> [Self; 2] {
+    /// Its two halves and, for a whole triangle, its corners as parts of no size.
+    fn children(self) -> impl Iterator<Item = Self> {
         let [a, b, c] = self.corners;
-        [[a, a.midpoint(b), c], [a.midpoint(b), b, c]].map(|half| Self::new(half, self.triangle, self.depth + 1))
-    }
-
-    /// Its corners, as parts of no size.
-    fn tips(&self) -> [Self; 3] {
-        self.corners.each(|corner| Self { corners: [corner; 3], length: 0.0, ..*self })
+        let halves =
+            [[a, a.midpoint(b), c], [a.midpoint(b), b, c]].map(|half| Self::new(half, self.triangle, self.depth + 1));
+        let tips = self.corners.each(|corner| Self { corners: [corner; 3], length: 0.0, ..self });
+        halves.into_iter().chain(tips.into_iter().filter(move |_| self.depth == 0))
     }
 }

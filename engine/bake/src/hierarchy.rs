@@ -64,8 +64,9 @@ pub(crate) fn build(
     let patches =
         leaves.pieces.par_iter().with_min_len(16).map(|piece| progress.check().map(|()| Patch::new(&piece.cluster)));
     // Extra probes start at the level with a thirty-second of the triangles, where they cost little.
-    let spacing = (leaves.area / (mesh.source_triangles as f32 / 32.0).max(512.0)).sqrt();
-    let source = Source { shape: Shape::new(patches.collect::<Result<_, _>>()?), error: leaves.error, spacing };
+    let [spacing, cell] =
+        [512.0, 16384.0].map(|least| (leaves.area / (mesh.source_triangles as f32 / 32.0).max(least)).sqrt().max(1.0));
+    let source = Source { shape: Shape::new(patches.collect::<Result<_, _>>()?), error: leaves.error, spacing, cell };
     let max_error = settings.max_error.map_or(f32::INFINITY, |error| (error / grid.step) as f32);
     let simplifier = Simplifier { source: &source, quantizer: &quantizer, classes, settings, max_error };
 

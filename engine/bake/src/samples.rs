@@ -2,18 +2,18 @@
 //!
 //! Each new triangle keeps the farthest on either side, and each new point the one nearest to it, which marks a tip.
 //! Coarser levels will be farthest from those, and a fixed number for each triangle keeps the work of all levels in
-//! proportion to the mesh.
+//! proportion to the mesh. Near the root that would be too few, and a thin bridge could vanish unseen; so every cell of a
+//! grid also keeps one.
 
 use clastic_geometry::CLUSTER_SIZE;
 use glam::{Vec3, Vec3A};
 
+use crate::grid;
 use crate::nearest::{Hit, Shape};
 use crate::split::Outline;
 use crate::surface::area_normal;
 
 const SIZE: usize = CLUSTER_SIZE as usize;
-/// Near the root a few samples for each triangle would be too few, so up to this many are all kept.
-const KEEP_ALL: usize = 3000;
 
 /// The sample that holds a place, and the score that won it.
 #[derive(Clone, Copy)]
@@ -60,11 +60,16 @@ impl Samples {
         enter(&mut slots.by_triangle[hit.triangle as usize % SIZE][side], hit.distance_squared);
     }
 
-    /// By cluster.
-    pub fn choose(self) -> Vec<Vec<Vec3>> {
-        let keep_all = self.0.len() <= 4 && self.0.iter().map(|slots| slots.offered.len()).sum::<usize>() <= KEEP_ALL;
+    /// By cluster. `cell` is the grid's spacing.
+    pub fn choose(self, cell: f32) -> Vec<Vec<Vec3>> {
+        // The cells seen lately. Forgetting one only keeps a sample more.
+        let mut seen = vec![u64::MAX; 1 << 12];
         let choose = |ClusterSlots { by_position, by_triangle, mut offered }| {
-            let mut wins = vec![keep_all; offered.len() + 1];
+            let first_in_cell = |sample: &Vec3| {
+                let key = grid::key((sample * cell.recip()).as_ivec3());
+                std::mem::replace(&mut seen[(grid::hash(key) >> 52) as usize], key) != key
+            };
+            let mut wins: Vec<bool> = offered.iter().map(first_in_cell).chain([false]).collect();
             for slot in by_position.iter().chain(by_triangle.as_flattened()) {
                 wins[slot.sample as usize] |= slot.score >= 0.0;
             }

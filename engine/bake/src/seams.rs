@@ -7,7 +7,7 @@
 use clastic_geometry::{PLANE_BLUE_ALPHA, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_UV0, PLANE_UV1, Quantizer};
 use glam::{IVec2, Vec3A, Vec4};
 
-use crate::decimate::{Decimated, Topology};
+use crate::decimate::Decimated;
 use crate::grid;
 use crate::surface::Three;
 use crate::surface::{NONE, Surface, Vertex, area_normal, chain};
@@ -180,9 +180,9 @@ impl<'a> Seams<'a> {
         let mut last_extension = vec![NONE; old.points.len()];
 
         for &triangle in &decimated.triangles {
-            let (points, corners) = match decimated.topology {
-                Topology::Corners => (triangle.each(|corner| self.corner(corner).point), triangle),
-                Topology::Points => (triangle, self.pick_chart(triangle)),
+            let (points, corners) = match decimated.dissolved {
+                false => (triangle.each(|corner| self.corner(corner).point), triangle),
+                true => (triangle, self.pick_chart(triangle)),
             };
             let vertices = [0, 1, 2].each(|k| {
                 let (point, corner) = (points[k], self.corner(corners[k]));

@@ -8,7 +8,6 @@ use clastic_geometry::{PLANE_BLUE_ALPHA, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_UV
 use glam::{IVec2, Vec3, Vec3A, Vec4};
 
 use crate::Settings;
-use crate::decimate::Topology;
 use crate::nearest::Hit;
 use crate::seams::{Seams, uvs};
 use crate::split::Outline;
@@ -27,27 +26,18 @@ fn color(vertex: &Vertex) -> Vec4 {
         / 255.0
 }
 
-/// Attributes for the simplifier to weigh, one row for each of `corners`, and their weights.
-pub(crate) fn guides(
-    seams: &Seams,
-    quantizer: &Quantizer,
-    topology: Topology,
-    corners: &[u32],
-) -> (Vec<f32>, Vec<f32>) {
+/// Attributes for the simplifier to weigh, one row for each vertex, and their weights.
+pub(crate) fn guides(seams: &Seams, quantizer: &Quantizer) -> (Vec<f32>, Vec<f32>) {
     // The simplifier multiplies by the size of the triangles, so a UV's weight divides by its change across one.
     let change = |c: &crate::seams::Corner| c.gradient.iter().map(|along| along.length_squared()).sum::<f32>() * c.area;
     let typical_change = (seams.corners.iter().map(change).sum::<f32>() / seams.corners.len() as f32).sqrt();
-    let uv = if topology == Topology::Corners { 1.0 / typical_change.max(1.0) } else { 0.0 };
+    let uv = 1.0 / typical_change.max(1.0);
     let weight = |plane, weight: f32| [if quantizer.planes.has(plane) { weight } else { 0.0 }; 2];
     let planes =
         [weight(PLANE_UV0, uv), weight(PLANE_UV1, uv), weight(PLANE_RED_GREEN, 1.0), weight(PLANE_BLUE_ALPHA, 1.0)];
     let mut rows = Vec::new();
-    for corner in corners.iter().map(|&corner| seams.corner(corner)) {
-        let normal: Vec3A =
-            seams.surface.vertices_at(corner.point).take(16).map(|vertex| seams.normals[vertex as usize]).sum();
-        rows.extend(normal.normalize_or_zero().to_array());
-        rows.extend(corner.uvs.to_array());
-        rows.extend(color(seams.surface.vertex(corner.vertex)).to_array());
+    for (vertex, normal) in seams.surface.vertices.iter().zip(&seams.normals) {
+        rows.extend(normal.to_array().into_iter().chain(uvs(vertex).to_array()).chain(color(vertex).to_array()));
     }
     (rows, [&[0.3; 3], planes.as_flattened()].concat())
 }

@@ -2,7 +2,7 @@
 
 use clastic_geometry::{CLUSTER_SIZE, Quantizer};
 
-use crate::decimate::{self, Plan, Topology};
+use crate::decimate::{self, Topology};
 use crate::distance::{Gauge, Source};
 use crate::grouping::Members;
 use crate::nearest::{Patch, Shape};
@@ -66,32 +66,32 @@ impl Simplifier<'_> {
             surface.lock_open_borders();
         }
         let seams = Seams::new(&surface, self.quantizer);
-        let attempt = |plan| {
-            let mut first = self.attempt(members, &seams, below, plan, &[])?;
+        let attempt = |topology| {
+            let mut first = self.attempt(members, &seams, below, topology, &[])?;
             // One bad spot would set the error of the whole group, and of all above it, so it waits for a later level.
             let pinned = std::mem::take(&mut first.bad_spots);
             let second =
-                (!pinned.is_empty()).then(|| self.attempt(members, &seams, below, plan, &pinned).ok()).flatten();
+                (!pinned.is_empty()).then(|| self.attempt(members, &seams, below, topology, &pinned).ok()).flatten();
             Ok(second.filter(|second| second.geometric_error < first.geometric_error).unwrap_or(first))
         };
 
-        let mut plan = Plan { topology: decimate::choose_topology(&seams), guided: false };
-        let keeps_seams = seams.corners.len() > surface.points.len() && plan.topology == Topology::Corners;
-        let mut best = attempt(plan);
-        let mut consider = |best: &mut Result<Simplified, Stall>, change: fn(Plan) -> Plan| {
+        let topology = decimate::choose_topology(&seams);
+        let mut best = attempt(topology);
+        let consider = |best: &mut Result<Simplified, Stall>, topology| {
             let error = |result: &Result<Simplified, Stall>| result.as_ref().map_or(f32::INFINITY, |s| s.visual_error);
-            let other = attempt(change(plan));
+            let other = attempt(topology);
             if error(&other) < error(best) {
-                (plan, *best) = (change(plan), other);
+                *best = other;
             }
         };
+        let keeps_seams = seams.corners.len() > surface.points.len() && topology == Topology::Corners;
         if keeps_seams
             && best.as_ref().ok().is_none_or(|kept| below > 0.0 && kept.geometric_error > SEAM_TROUBLE_RATIO * below)
         {
-            consider(&mut best, |plan| Plan { topology: Topology::Points, ..plan });
+            consider(&mut best, Topology::Points);
         }
         if best.as_ref().is_ok_and(|plain| plain.wants_guides) {
-            consider(&mut best, |plan| Plan { guided: true, ..plan });
+            consider(&mut best, Topology::Vertices);
         }
         best
     }
@@ -101,7 +101,7 @@ impl Simplifier<'_> {
         members: &Members,
         seams: &Seams,
         below: f32,
-        plan: Plan,
+        topology: Topology,
         pinned: &[u32],
     ) -> Result<Simplified, Stall> {
         let old = seams.surface;
@@ -113,7 +113,7 @@ impl Simplifier<'_> {
         } else {
             (count / 2).max(ROOT_TRIANGLES).min(count)
         };
-        let decimated = decimate::decimate(seams, self.quantizer, plan, pinned, target);
+        let decimated = decimate::decimate(seams, self.quantizer, topology, pinned, target);
         if !saves_enough(count, decimated.triangles.len()) {
             let locked = old.locked.iter().filter(|&&locked| locked).count();
             return Err(if 2 * locked > old.points.len() { Stall::Locked } else { Stall::Topology });

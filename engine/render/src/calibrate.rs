@@ -16,7 +16,7 @@ const QUADS: u16 = 8;
 /// The triangle edges to try, in pixels.
 const EDGES: [f32; 6] = [2.0, 4.0, 8.0, 16.0, 32.0, 64.0];
 /// The first of each setting warms caches and clocks.
-const REPEATS: usize = 2;
+const REPEATS: usize = 3;
 
 /// A measurement that is under way.
 pub struct Calibration {
@@ -73,6 +73,7 @@ impl Calibration {
         let times: Vec<f64> =
             report.passes.iter().filter(|(name, _)| *name == "early raster").map(|&(_, ms)| ms).collect();
         let best: Vec<f64> = times.chunks(REPEATS).map(|runs| runs.iter().copied().fold(f64::MAX, f64::min)).collect();
+        log::debug!("compute and hardware took {best:.3?} ms in turn, at edges of {EDGES:?} pixels");
         let compute_wins = best.chunks(2).take_while(|pair| pair[0] < pair[1]).count();
         // Shaders estimate an edge at 1/√2 of this cluster's, and the crossing lies √2 above the last win.
         Ok(Some(compute_wins.checked_sub(1).map_or(EDGES[0] / 2.0, |last| EDGES[last])))

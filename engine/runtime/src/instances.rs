@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use clastic_render::{GpuModel, InstanceUpdate, MeshIndex, RenderError, Scene, Slot, Visibility};
-use glam::DVec3;
 use hecs::{PreparedQuery, World};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::components::{Placing, world_from_local};
+use crate::morton::z_order;
 use crate::tracked::{self, Bits, Change};
 use crate::watch::Watch;
 use crate::{Mesh, Parent, Transform};
@@ -179,20 +179,23 @@ impl InstanceSystem {
     fn admit(&mut self, mut ids: Vec<u32>, world: &mut World, scene: &mut Scene) -> Result<(), RenderError> {
         ids.sort_unstable();
         ids.dedup();
+        // All that needs the world is read in the order of ids, which is the order in memory.
         let (placing, meshes) = (world.view::<Placing>(), world.view::<&Mesh>());
-        let entity = |id: u32| self.watch.entities[id as usize];
-        let place = |&id: &u32| {
-            world_from_local(placing.get(entity(id)).unwrap_or_default(), |other| placing.get(other)).0.translation
-        };
-        let order = z_order(&ids.iter().map(place).collect::<Vec<_>>());
+        let (mut arrivals, mut places, mut instances) =
+            (Vec::with_capacity(ids.len()), Vec::with_capacity(ids.len()), 0);
+        for id in ids {
+            let entity = self.watch.entities[id as usize];
+            let Some(mesh) = meshes.get(entity) else { continue };
+            instances += mesh.model.parts().len();
+            scene.check_room(instances)?;
+            let known = self.model_indices.get(&Arc::as_ptr(&mesh.model).addr()).copied();
+            arrivals.push((id, known.map_or_else(|| self.add_model(&mesh.model, scene), Ok)?));
+            places.push(
+                world_from_local(placing.get(entity).unwrap_or_default(), |other| placing.get(other)).0.translation,
+            );
+        }
 
-        for id in order.into_iter().map(|index| ids[index as usize]) {
-            let Some(mesh) = meshes.get(self.watch.entities[id as usize]) else { continue };
-            scene.check_room(mesh.model.parts().len())?;
-            let index = match self.model_indices.get(&Arc::as_ptr(&mesh.model).addr()) {
-                Some(&index) => index,
-                None => self.add_model(&mesh.model, scene)?,
-            };
+        for (id, index) in z_order(&places, &arrivals) {
             let (record, Some(model)) = (&mut self.records[id as usize], &mut self.models[index as usize]) else {
                 continue;
             };
@@ -315,27 +318,4 @@ fn slots(record: &Record, next_slots: &[u32]) -> impl Iterator<Item = Slot> {
 
 fn children(family: &BTreeSet<(u32, u32)>, parent: u32) -> impl Iterator<Item = u32> {
     family.range((parent, 0)..=(parent, u32::MAX)).map(|&(_, child)| child)
-}
-
-/// The indices of `points` along a Morton curve.
-fn z_order(points: &[DVec3]) -> Vec<u32> {
-    let finite = points.iter().filter(|point| point.is_finite());
-    let (low, high) = finite.fold((DVec3::MAX, DVec3::MIN), |(low, high), &point| (low.min(point), high.max(point)));
-    let scale = f64::from((1 << 21) - 1) / (high - low).max_element();
-    let spread = |bits: u64| {
-        let steps = [
-            (32, 0x1f_0000_0000_ffff),
-            (16, 0x1f_0000_ff00_00ff),
-            (8, 0x100f_00f0_0f00_f00f),
-            (4, 0x10c3_0c30_c30c_30c3),
-            (2, 0x1249_2492_4924_9249),
-        ];
-        steps.iter().fold(bits, |bits, &(shift, mask)| (bits | bits << shift) & mask)
-    };
-    let code = |point: &DVec3| {
-        ((point - low) * scale).as_u64vec3().to_array().into_iter().fold(0, |code, axis| code << 1 | spread(axis))
-    };
-    let mut keyed: Vec<(u64, u32)> = points.iter().map(code).zip(0..).collect();
-    keyed.sort_unstable();
-    keyed.into_iter().map(|(_, index)| index).collect()
 }

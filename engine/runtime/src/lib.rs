@@ -26,6 +26,7 @@ mod baker;
 mod components;
 mod engine;
 mod instances;
+mod morton;
 mod runner;
 mod split_cache;
 mod tracked;

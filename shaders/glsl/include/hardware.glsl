@@ -24,10 +24,5 @@ bool is_culled(Work work, vec4 a, vec4 b, vec4 c) {
         // homogeneous coordinates").
         return determinant(mat3(homogeneous(a).xyw, homogeneous(b).xyw, homogeneous(c).xyw)) * work.front < 0.0;
     }
-    ivec2 p = ivec2(a.xy), q = ivec2(b.xy), r = ivec2(c.xy);
-    if (!may_cover(work, p, q, r)) return true;
-    // Most triangles whose box has one pixel centre miss it, and the hardware would spend as long on those as on any.
-    ivec4 box = pixel_box(work.view.size, p, q, r);
-    bool small = box.xy == box.zw && all(lessThan(max(max(p, q), r) - min(min(p, q), r), ivec2(512)));
-    return small && !is_inside(find_edges(p, q, r, box.xy).first);
+    return !may_cover(work, ivec2(a.xy), ivec2(b.xy), ivec2(c.xy));
 }

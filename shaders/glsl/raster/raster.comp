@@ -6,6 +6,7 @@
 
 #include "pass.glsl"
 #include "raster.glsl"
+#include "edges.glsl"
 #include "fragment.glsl"
 
 layout(local_size_x = COMPUTE_THREADS) in;
