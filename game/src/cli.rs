@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clastic::bake::Settings;
 use clastic::glam::{DVec3, UVec2};
 use clastic::{DebugView, Raster, Validation};
@@ -21,6 +23,20 @@ pub struct Cli {
     /// Save a puffin capture of the command
     #[arg(long, global = true, value_name = "FILE.puffin")]
     pub profile: Option<PathBuf>,
+}
+
+impl Cli {
+    /// Parses the process's arguments, or exits. An option of `play` in front of a command would have no effect.
+    pub fn from_arguments() -> Self {
+        let mut command = Self::command();
+        let matches = command.get_matches_mut();
+        let given = |arg: &&clap::Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let stray = command.get_arguments().filter(|arg| !arg.is_global_set()).find(given).map(ToString::to_string);
+        if let Some((stray, name)) = stray.zip(matches.subcommand_name()) {
+            command.error(ErrorKind::ArgumentConflict, format!("'{stray}' must come after '{name}'")).exit();
+        }
+        Self::parse()
+    }
 }
 
 #[derive(Subcommand)]

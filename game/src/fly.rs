@@ -33,7 +33,7 @@ impl Fly {
         }
         let direction = camera.rotation * Vec3::new(self.axis(KeyA, KeyD), 0.0, self.axis(KeyW, KeyS))
             + Vec3::Y * self.axis(KeyQ, KeyE);
-        let boost = if self.keys.contains(&ShiftLeft) { 5.0 } else { 1.0 };
+        let boost = if self.keys.contains(&ShiftLeft) || self.keys.contains(&ShiftRight) { 5.0 } else { 1.0 };
         camera.translation += (direction.normalize_or_zero() * self.speed * boost * seconds).as_dvec3();
     }
 }

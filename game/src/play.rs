@@ -143,7 +143,7 @@ impl Game {
         let digits = [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6, Digit7, Digit8];
         match key {
             Escape => events.exit(),
-            Minus => camera.pixel_error /= 2.0,
+            Minus => camera.pixel_error = if camera.pixel_error > 0.125 { camera.pixel_error / 2.0 } else { 0.0 },
             Equal => camera.pixel_error = (camera.pixel_error * 2.0).clamp(0.125, 256.0),
             _ => {
                 camera.view = digits

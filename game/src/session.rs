@@ -50,7 +50,7 @@ pub fn statistics(runner: &mut Runner) -> Result<Value> {
     let stats = runner.engine.report()?.cameras.first().copied().unwrap_or_default();
     if stats.dropped_clusters > 0 {
         eprintln!(
-            "warning: even the coarsest cut is over --max-clusters, so {} clusters were left out",
+            "warning: even the coarsest cut has more clusters than are allowed (see --max-clusters), so {} clusters were left out",
             stats.dropped_clusters
         );
     }

@@ -194,6 +194,7 @@ fn bad_usage_exits_with_2() {
         "bench --eye 1,2",
         "export rock.ply -o a.ply --error 1 --triangles 9",
         "--raster fast",
+        "--raster mesh render -o a.png",
     ] {
         assert_eq!(Folder::new().command(line).output().unwrap().status.code(), Some(2), "{line}");
     }

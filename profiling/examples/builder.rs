@@ -14,9 +14,6 @@ use clastic::jobs::{Pool, Priority, Progress};
 use clastic_testkit::{Soup, shapes};
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const BUDGETS: [usize; 3] = [100_000, 12_000, 1_000];
 const DISTANCE_SAMPLES: usize = 200_000;
 

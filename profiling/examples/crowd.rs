@@ -11,9 +11,6 @@ use clastic::hecs::{Entity, World};
 use clastic::{Camera, Config, Mesh, Placement, Runner, Source, Sun, Transform};
 use clastic_testkit::{Random, shapes};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const FRAMES: u32 = 200;
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -56,8 +53,9 @@ fn main() -> Result<()> {
             shapes::rock(8 + seed % 40, seed.into())
         }
     };
-    let loading: Vec<_> =
-        (0..meshes).map(|seed| runner.engine.load(Source::generated("shape", move || shape(seed).into()))).collect();
+    let loading: Vec<_> = (0..meshes)
+        .map(|seed| runner.engine.load(Source::generated(&format!("shape {seed}"), move || shape(seed).into())))
+        .collect();
     let models = loading.into_iter().map(|model| model.wait()).collect::<Result<Vec<_>, _>>()?;
 
     let (mut world, mut random, reach) = (World::new(), Random(1), (entities as f32).sqrt());

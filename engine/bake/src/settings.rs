@@ -44,7 +44,10 @@ impl Settings {
         let rules = [
             ((4..=96).contains(&self.group_size), "the group size must be from 4 to 96"),
             (weights.iter().all(|weight| (0.0..=100.0).contains(weight)), "attribute weights must be from 0 to 100"),
-            (self.position_step.is_none_or(|step| (1e-15..1e15).contains(&step)), "the position step must be positive"),
+            (
+                self.position_step.is_none_or(|step| (1e-15..1e15).contains(&step)),
+                "the position step must be from 1e-15 to 1e15",
+            ),
             ((8..=16).contains(&self.normal_bits), "normal bits must be from 8 to 16"),
             (self.max_error.is_none_or(|error| error >= 0.0), "the cap on error must not be negative"),
         ];

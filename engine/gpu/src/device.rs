@@ -148,6 +148,16 @@ impl Device {
         &self.capabilities
     }
 
+    /// The Vulkan device, for a host that records or submits commands of its own.
+    pub fn raw(&self) -> &ash::Device {
+        &self.raw
+    }
+
+    /// The queue's family, and the queue. Hold the lock while you submit.
+    pub fn queue(&self) -> (u32, &Mutex<vk::Queue>) {
+        (self.family, &self.queue)
+    }
+
     /// Bytes in live buffers and images, and in those that wait to be destroyed.
     pub fn allocated_bytes(&self) -> u64 {
         self.allocator.lock().generate_report().total_allocated_bytes

@@ -41,7 +41,7 @@ pub struct CameraStats {
     pub effective_pixel_error: f32,
     /// The same for its shadow views.
     pub effective_shadow_error: f32,
-    /// Clusters left out because even the roots did not fit under the camera's cap.
+    /// Clusters left out because even the roots did not fit under the camera's cap, or in the longest list.
     pub dropped_clusters: u32,
 }
 

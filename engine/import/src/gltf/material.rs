@@ -8,7 +8,7 @@ use super::accessor::Buffers;
 use super::item;
 use super::schema::{self, Document};
 use crate::SourceImage;
-use crate::error::Result;
+use crate::error::{Result, invalid};
 
 /// The document's index of each image that we show, in ascending order.
 pub(super) fn used_images(document: &Document) -> impl Iterator<Item = usize> {
@@ -47,8 +47,14 @@ fn convert(document: &Document, material: &schema::Material, used_images: &[usiz
             33648 => Wrap::Mirror,
             _ => Wrap::Repeat,
         });
+        if info.tex_coord > 1 {
+            return Err(invalid!(
+                "a base-colour texture uses UV set {}, and only sets 0 and 1 are read",
+                info.tex_coord
+            ));
+        }
         let slot = texture.source.and_then(|image| used_images.binary_search(&image).ok());
-        base_color_texture = slot.map(|slot| TextureRef { texture: slot as u32, uv_set: info.tex_coord.min(1), wrap });
+        base_color_texture = slot.map(|slot| TextureRef { texture: slot as u32, uv_set: info.tex_coord, wrap });
     }
     // A factor that scales a map we ignore would make the whole surface metal, or make all of it glow.
     let metallic = if pbr.metallic_roughness_texture.is_some() { 0.0 } else { pbr.metallic_factor.unwrap_or(1.0) };
