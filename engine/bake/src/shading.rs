@@ -15,7 +15,7 @@ use crate::surface::Three;
 use crate::surface::{NONE, Surface, Vertex, area_normal};
 
 /// Chosen so that, at one pixel, a close view of rough rock differs from the source by less than 1.5 times its aliasing.
-const NORMAL_SCALE: f32 = 0.9;
+const NORMAL_SCALE: f32 = 1.05;
 
 /// Beyond a slide of this share of a triangle, the texels there are simply others, and differ by about this much.
 const UNKNOWN_CONTRAST: f32 = 0.2;

@@ -46,3 +46,8 @@ pub use {
     clastic_jobs as jobs,
 };
 pub use {glam, hecs, puffin};
+
+/// The manual's examples compile.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../../docs/architecture.md"), include_str!("../../../docs/baking.md"))]
+struct Manual;
