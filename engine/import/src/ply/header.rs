@@ -99,7 +99,9 @@ impl Header {
         let (mut encoding, mut elements, mut lines) = (None, Vec::<Element>::new(), 0);
         loop {
             let end = rest.iter().position(|&byte| byte == b'\n');
-            let end = end.ok_or(invalid!("the file is truncated: its header has no end_header"))?;
+            let end = end.ok_or(invalid!(
+                "the header has no end_header line: the file is truncated, or its lines end in CR alone"
+            ))?;
             let line = String::from_utf8_lossy(&rest[..end]);
             (rest, lines) = (&rest[end + 1..], lines + 1);
             let bad = || {
