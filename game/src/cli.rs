@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use clastic::bake::Settings;
 use clastic::glam::{DVec3, UVec2};
 use clastic::{DebugView, Raster, Validation};
@@ -35,7 +35,7 @@ impl Cli {
         if let Some((stray, name)) = stray.zip(matches.subcommand_name()) {
             command.error(ErrorKind::ArgumentConflict, format!("'{stray}' must come after '{name}'")).exit();
         }
-        Self::parse()
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 }
 
@@ -235,25 +235,15 @@ pub struct SettingsArgs {
 
 impl SettingsArgs {
     pub fn settings(&self) -> Settings {
-        let Self {
-            group_size,
-            normal_weight,
-            uv_weight,
-            color_weight,
-            position_step,
-            normal_bits,
-            max_error,
-            lock_borders,
-        } = *self;
         Settings {
-            group_size,
-            normal_weight,
-            uv_weight,
-            color_weight,
-            position_step,
-            normal_bits,
-            max_error,
-            lock_borders,
+            group_size: self.group_size,
+            normal_weight: self.normal_weight,
+            uv_weight: self.uv_weight,
+            color_weight: self.color_weight,
+            position_step: self.position_step,
+            normal_bits: self.normal_bits,
+            max_error: self.max_error,
+            lock_borders: self.lock_borders,
         }
     }
 }

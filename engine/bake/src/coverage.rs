@@ -9,8 +9,7 @@ use glam::Vec3A;
 use crate::decimate::Decimated;
 use crate::grid;
 use crate::seams::Seams;
-use crate::surface::Three;
-use crate::surface::area_normal;
+use crate::surface::{Three, area_normal};
 
 /// A part with more triangles than this loses area by getting smoother, which does not shrink its silhouette.
 const SMALL_PART_TRIANGLES: u32 = 48;

@@ -45,7 +45,7 @@ pub(crate) fn choose_topology(seams: &Seams) -> Topology {
 }
 
 /// Collapses edges until at most `target` triangles are left or none can go, then moves the free vertices to where they
-/// fit best. `pinned` points stay, as locked ones do.
+/// fit best, unless attributes steer. `pinned` points stay, as locked ones do.
 pub(crate) fn decimate(
     seams: &Seams,
     quantizer: &Quantizer,
@@ -100,10 +100,12 @@ pub(crate) fn decimate(
 
     let mut moved: Vec<Vec3A> = surface.points.iter().map(|point| point.position).collect();
     // Where attributes steer, a vertex that slides along the surface would leave the feature it was kept for.
-    for &index in &indices[..count] {
-        let point = seams.corner(corners[index as usize]).point as usize;
-        if !locked[point] && topology != Topology::Vertices {
-            moved[point] = grid::round(positions[index as usize].into()).as_vec3a();
+    if topology != Topology::Vertices {
+        for &index in &indices[..count] {
+            let point = seams.corner(corners[index as usize]).point as usize;
+            if !locked[point] {
+                moved[point] = grid::round(positions[index as usize].into()).as_vec3a();
+            }
         }
     }
     let dissolved = topology == Topology::Points;

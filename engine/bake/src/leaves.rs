@@ -8,8 +8,7 @@ use rayon::prelude::*;
 
 use crate::grid::Grid;
 use crate::normals::CornerNormals;
-use crate::surface::Three;
-use crate::surface::{NONE, Piece, Surface, Table, area_normal};
+use crate::surface::{NONE, Piece, Surface, Table, Three, area_normal};
 use crate::{spatial, split};
 
 /// A region's tables fit a core's own cache, and its one part-filled cluster is 1% of its clusters.

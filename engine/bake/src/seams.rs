@@ -9,11 +9,10 @@ use glam::{IVec2, Vec3A, Vec4};
 
 use crate::decimate::Decimated;
 use crate::grid;
-use crate::surface::Three;
-use crate::surface::{NONE, Surface, Vertex, area_normal, chain};
+use crate::surface::{NONE, Surface, Three, Vertex, area_normal, chain};
 
 /// A search among the vertices or corners at one point stops after this many, which keeps a huge fan linear.
-const MAX_SEARCH: usize = 16;
+pub(crate) const MAX_SEARCH: usize = 16;
 
 /// Both UV sets, in steps.
 #[inline]
@@ -37,6 +36,12 @@ pub(crate) struct Corner {
 }
 
 impl Corner {
+    /// The square of how fast `uvs` change with position.
+    #[inline]
+    pub fn rate_squared(&self) -> f32 {
+        self.gradient.iter().map(|along| along.length_squared()).sum()
+    }
+
     /// The change in `uvs` over `offset`.
     #[inline]
     fn change(&self, offset: Vec3A) -> Vec4 {
@@ -180,10 +185,8 @@ impl<'a> Seams<'a> {
         let mut last_extension = vec![NONE; old.points.len()];
 
         for &triangle in &decimated.triangles {
-            let (points, corners) = match decimated.dissolved {
-                false => (triangle.each(|corner| self.corner(corner).point), triangle),
-                true => (triangle, self.pick_chart(triangle)),
-            };
+            let points = decimated.triangle_points(self, triangle);
+            let corners = if decimated.dissolved { self.pick_chart(points) } else { triangle };
             let vertices = [0, 1, 2].each(|k| {
                 let (point, corner) = (points[k], self.corner(corners[k]));
                 let own = corner.point == point;

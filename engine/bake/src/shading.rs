@@ -9,10 +9,9 @@ use glam::{IVec2, Vec3, Vec3A, Vec4};
 
 use crate::Settings;
 use crate::nearest::Hit;
-use crate::seams::{Seams, uvs};
+use crate::seams::{Corner, MAX_SEARCH, Seams, uvs};
 use crate::split::Outline;
-use crate::surface::Three;
-use crate::surface::{NONE, Surface, Vertex, area_normal};
+use crate::surface::{NONE, Surface, Three, Vertex, area_normal};
 
 /// Chosen so that, at one pixel, a close view of rough rock differs from the source by less than 1.5 times its aliasing.
 const NORMAL_SCALE: f32 = 1.05;
@@ -29,7 +28,7 @@ fn color(vertex: &Vertex) -> Vec4 {
 /// Attributes for the simplifier to weigh, one row for each vertex, and their weights.
 pub(crate) fn guides(seams: &Seams, quantizer: &Quantizer) -> (Vec<f32>, Vec<f32>) {
     // The simplifier multiplies by the size of the triangles, so a UV's weight divides by its change across one.
-    let change = |c: &crate::seams::Corner| c.gradient.iter().map(|along| along.length_squared()).sum::<f32>() * c.area;
+    let change = |corner: &Corner| corner.rate_squared() * corner.area;
     let typical_change = (seams.corners.iter().map(change).sum::<f32>() / seams.corners.len() as f32).sqrt();
     let uv = 1.0 / typical_change.max(1.0);
     let weight = |plane, weight: f32| [if quantizer.planes.has(plane) { weight } else { 0.0 }; 2];
@@ -129,7 +128,8 @@ pub(crate) fn refit(
     let (mut normal_sum, mut slide_sum, mut border, mut color_loss) = (0f32, 0f32, 0f32, 0f32);
     for (point, foot) in feet.iter().enumerate() {
         let shown = foot.mix(|vertex| normals[vertex]).normalize_or_zero();
-        let misses = old.vertices_at(point as u32).take(16).map(|v| seams.normals[v as usize].distance_squared(shown));
+        let misses =
+            old.vertices_at(point as u32).take(MAX_SEARCH).map(|v| seams.normals[v as usize].distance_squared(shown));
         let miss = (misses.fold(1.0, f32::min).sqrt() - normal_noise).max(0.0);
         normal_sum += (miss * foot.size).powi(4);
         variance += miss * miss / feet.len() as f32;
@@ -139,7 +139,7 @@ pub(crate) fn refit(
         for corner in seams.corners_at(point as u32).map(|corner| seams.corner(corner)) {
             let vertex = old.vertex(corner.vertex);
             if vertex.material == material {
-                let rate = corner.gradient.iter().map(|along| along.length_squared()).sum::<f32>().sqrt();
+                let rate = corner.rate_squared().sqrt();
                 // Rounding alone moves a UV by a step or so.
                 slide = slide.min((corner.uvs.distance(shown) - 1.5).max(0.0) / rate.max(1e-9));
             }

@@ -3,8 +3,7 @@
 use clastic_geometry::{CLUSTER_SIZE, Cluster, MaterialRange, Planes};
 
 use crate::spatial::{self, Item};
-use crate::surface::Three;
-use crate::surface::{NONE, Surface};
+use crate::surface::{NONE, Surface, Three};
 
 const SIZE: usize = CLUSTER_SIZE as usize;
 
