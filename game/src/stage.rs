@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clastic::glam::{DVec3, Quat, Vec3, dvec3};
 use clastic::hecs::{Entity, World};
-use clastic::{Camera, Engine, Lens, Mesh, Placement, Source, Sun, Transform};
+use clastic::{Camera, Engine, Mesh, Placement, Source, Sun, Transform};
 
 use crate::cli::ViewArgs;
 use crate::noise::Random;
@@ -38,29 +38,13 @@ pub fn near(bounds: [DVec3; 2]) -> f32 {
 impl Stage {
     pub fn new(args: &ViewArgs, engine: &Engine) -> Result<Self> {
         let mut world = World::new();
-        let mut framing = match &args.source {
+        let framing = match &args.source {
             Some(path) => show_model(args, Source::file(path), engine, &mut world)?,
             None => rocks::spawn(engine, &mut world)?,
         };
-        if args.no_shadows {
-            framing.sun.shadow_distance = 0.0;
-        }
-        world.spawn((framing.sun,));
-
-        let camera = Camera {
-            size: args.size,
-            lens: Lens::Perspective { fov_degrees: args.fov as f32 },
-            near: framing.near,
-            pixel_error: args.pixel_error as f32,
-            shadow_error: args.shadow_error as f32,
-            raster: args.raster,
-            occlusion: !args.no_occlusion,
-            max_clusters: args.max_clusters,
-            view: args.view.into(),
-            ..Camera::default()
-        };
+        world.spawn((args.sun(framing.sun),));
         let (eye, target) = (args.eye.unwrap_or(framing.eye), args.target.unwrap_or(framing.target));
-        let camera = world.spawn((camera, Transform::looking_at(eye, target)));
+        let camera = world.spawn((args.camera(framing.near), Transform::looking_at(eye, target)));
         Ok(Self { world, camera, focus_distance: eye.distance(target).max(f64::from(framing.near)) })
     }
 

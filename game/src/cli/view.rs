@@ -1,0 +1,197 @@
+//! The options of the commands that draw.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use clastic::glam::{DVec3, UVec2};
+use clastic::{Camera, DebugView, Lens, Raster, Sun, Validation};
+
+use super::{point, size, within};
+
+#[derive(Args, Clone)]
+pub struct ViewArgs {
+    /// A .glb, .gltf, .ply or .clastic file [default: the game's scene]
+    pub source: Option<PathBuf>,
+    /// Of the picture, in pixels
+    #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = size)]
+    pub size: UVec2,
+    /// Where the camera is; Y is up [default: frames the source]
+    #[arg(long, value_name = "x,y,z", value_parser = point, allow_hyphen_values = true)]
+    pub eye: Option<DVec3>,
+    /// What it looks at
+    #[arg(long, value_name = "x,y,z", value_parser = point, allow_hyphen_values = true)]
+    pub target: Option<DVec3>,
+    /// The vertical field of view
+    #[arg(long, value_name = "DEG", default_value_t = 60.0, value_parser = within(0.01, 179.0))]
+    pub fov: f64,
+    /// Show N × N copies of the source
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4096), requires = "source")]
+    pub grid: u32,
+    /// The distance between copies
+    #[arg(long, value_name = "S", default_value_t = 1.0, value_parser = within(0.0, 1e9))]
+    pub spacing: f64,
+    /// Turn, scale and shift each copy at random, and spawn them in random order
+    #[arg(long, requires = "source")]
+    pub jumble: bool,
+    /// The error allowed on screen; 0 draws the source triangles
+    #[arg(long, value_name = "P", default_value_t = 1.0, value_parser = within(0.0, 1e6))]
+    pub pixel_error: f64,
+    /// The error allowed in shadow casters, in pixels and in shadow texels
+    #[arg(long, value_name = "T", default_value_t = 0.5, value_parser = within(0.0, 1e6))]
+    pub shadow_error: f64,
+    /// auto, mesh, vertex, compute, or the triangle edge in pixels below which compute draws
+    #[arg(long, default_value = "auto", value_parser = raster)]
+    pub raster: Raster,
+    /// Draw hidden geometry too
+    #[arg(long)]
+    pub no_occlusion: bool,
+    /// Cast no shadows
+    #[arg(long)]
+    pub no_shadows: bool,
+    /// What the picture shows
+    #[arg(long, value_enum, default_value_t = View::Shaded)]
+    pub view: View,
+    /// A hard cap on each view's clusters; where it binds, the cut is coarser
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_clusters: Option<u32>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+impl ViewArgs {
+    /// The camera that these options describe.
+    pub fn camera(&self, near: f32) -> Camera {
+        Camera {
+            size: self.size,
+            lens: Lens::Perspective { fov_degrees: self.fov as f32 },
+            near,
+            pixel_error: self.pixel_error as f32,
+            shadow_error: self.shadow_error as f32,
+            raster: self.raster,
+            occlusion: !self.no_occlusion,
+            max_clusters: self.max_clusters,
+            view: self.view.into(),
+            ..Camera::default()
+        }
+    }
+
+    /// A scene's sun, as these options change it.
+    pub fn sun(&self, sun: Sun) -> Sun {
+        Sun { shadow_distance: if self.no_shadows { 0.0 } else { sun.shadow_distance }, ..sun }
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// Use the device whose name contains this
+    #[arg(long, value_name = "NAME", env = "CLASTIC_DEVICE")]
+    pub device: Option<String>,
+    /// Leave an optional feature off, as for a driver that has a bug in it
+    #[arg(long, value_enum, value_name = "FEATURE", value_delimiter = ',')]
+    pub without: Vec<Feature>,
+    /// Run under Vulkan's validation layer, and fail on any message
+    #[arg(long, value_enum, value_name = "HOW", env = "CLASTIC_VALIDATE")]
+    pub validate: Option<Validate>,
+}
+
+#[derive(Args)]
+pub struct RenderArgs {
+    /// The PNG to write
+    #[arg(short, long, value_name = "OUT.png")]
+    pub output: PathBuf,
+    /// Average this many jittered frames
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub samples: u32,
+    #[command(flatten)]
+    pub view: ViewArgs,
+}
+
+#[derive(Args)]
+pub struct BenchArgs {
+    /// Frames to time
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
+    pub frames: u32,
+    /// Also write the last frame as a PNG
+    #[arg(short, long, value_name = "OUT.png")]
+    pub output: Option<PathBuf>,
+    /// Keep the camera swinging and turning
+    #[arg(long)]
+    pub sway: bool,
+    /// Move this many entities in every frame
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub moving: usize,
+    /// Time each GPU pass, which adds a little to the totals
+    #[arg(long)]
+    pub passes: bool,
+    /// Alternate between source triangles, level of detail, occlusion and each rasteriser, and compare them
+    #[arg(long, conflicts_with_all = ["passes", "output"])]
+    pub compare: bool,
+    #[command(flatten)]
+    pub view: ViewArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Feature {
+    MeshShaders,
+    Atomics64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Validate {
+    /// Calls and synchronisation
+    Standard,
+    /// Shaders' memory accesses
+    Gpu,
+}
+
+impl From<Validate> for Validation {
+    fn from(how: Validate) -> Self {
+        match how {
+            Validate::Standard => Self::Standard,
+            Validate::Gpu => Self::GpuAssisted,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum View {
+    Shaded,
+    Clusters,
+    Lod,
+    Triangles,
+    Normals,
+    Depth,
+    Overdraw,
+    Mask,
+}
+
+impl From<View> for DebugView {
+    fn from(view: View) -> Self {
+        [
+            Self::Shaded,
+            Self::Clusters,
+            Self::Lod,
+            Self::Triangles,
+            Self::Normals,
+            Self::Depth,
+            Self::Overdraw,
+            Self::Mask,
+        ][view as usize]
+    }
+}
+
+fn raster(text: &str) -> Result<Raster, &'static str> {
+    match text {
+        "auto" => Ok(Raster::Auto),
+        "mesh" => Ok(Raster::Mesh),
+        "vertex" => Ok(Raster::Vertex),
+        "compute" => Ok(Raster::Compute),
+        other => other
+            .parse()
+            .ok()
+            .filter(|&pixels: &f32| pixels >= 0.0)
+            .map(Raster::Split)
+            .ok_or("expected auto, mesh, vertex, compute or a number"),
+    }
+}
