@@ -32,7 +32,7 @@ use rayon::prelude::*;
 pub use settings::Settings;
 
 /// Rises whenever the same input would bake to different bytes, so that caches know to bake again.
-pub const BUILDER_VERSION: u32 = 1;
+pub const BUILDER_VERSION: u32 = 2;
 
 /// Why a model was not baked.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

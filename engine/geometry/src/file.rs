@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::error::{FormatError, check};
 use crate::{Model, index};
 
-/// The version that this build writes and reads.
-pub const FORMAT_VERSION: u32 = 1;
+/// The version that this build writes. It reads this one and every earlier one.
+pub const FORMAT_VERSION: u32 = 2;
 
 const MAGIC: &[u8; 8] = b"CLASTIC\0";
 const HEADER_BYTES: usize = 28;
@@ -54,20 +54,22 @@ impl Model {
         }
         let (header, rest) = file.split_at_checked(HEADER_BYTES).ok_or(FormatError::Truncated)?;
         let version = u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[8..12]));
-        if version != FORMAT_VERSION {
+        if !(1..=FORMAT_VERSION).contains(&version) {
             return Err(FormatError::Version(version));
         }
         let [length, checksum] =
             [12, 20].map(|at| u64::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 8])));
         let (index, blobs) = rest.split_at_checked(length as usize).ok_or(FormatError::Truncated)?;
         check(xxh3_64(index) == checksum, "the index fails its checksum")?;
-        index::read(index, blobs)
+        index::read(version, index, blobs)
     }
 
     /// Decodes every page and texture, and fails at the first that is damaged.
     pub fn verify(&self) -> Result<(), FormatError> {
         puffin::profile_function!();
-        self.textures.par_iter().try_for_each(|texture| texture.texels().map(drop))?;
+        self.textures
+            .par_iter()
+            .try_for_each(|texture| (0..texture.level_count()).try_for_each(|level| texture.level(level).map(drop)))?;
         self.meshes.par_iter().try_for_each(|mesh| {
             (0..mesh.pages.len()).into_par_iter().try_for_each(|page| self.resident_page(mesh, page).map(drop))
         })

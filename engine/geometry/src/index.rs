@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use clastic_layout::{CLUSTER_SIZE, NO_GROUP, PLANE_COUNT, PLANE_NORMAL};
-use glam::{DAffine3, DVec3, Vec3, Vec4};
+use glam::{Affine2, DAffine3, DVec3, Vec3, Vec4};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{FormatError, check};
@@ -50,8 +50,16 @@ impl<'a> Writer<'a> {
         self.put(material.emissive);
         self.put([material.metallic, material.roughness, cutoff]);
         self.put([mode, u32::from(material.double_sided)]);
-        let texture = material.base_color_texture;
-        self.put(texture.map_or([NONE, 0, 0, 0], |t| [t.texture, t.uv_set, t.wrap[0] as u32, t.wrap[1] as u32]));
+        self.put([material.normal_scale, material.occlusion_strength]);
+        self.put([material.clearcoat, material.clearcoat_roughness, material.transmission]);
+        self.put(u32::from(material.unlit));
+        for texture in material.textures() {
+            self.put(texture.map_or(NONE, |texture| texture.texture));
+            if let Some(TextureRef { uv_set, wrap, nearest, transform, .. }) = texture {
+                self.put([uv_set, wrap[0] as u32, wrap[1] as u32, nearest.into()]);
+                self.put(transform.to_cols_array());
+            }
+        }
     }
 
     fn mesh(&mut self, mesh: &'a Mesh) {
@@ -83,7 +91,8 @@ pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&[u8]>) {
     out.list(&model.warnings, |out, warning| out.text(warning));
     out.list(&model.textures, |out, texture| {
         out.put(texture.size);
-        out.blob(&texture.compressed);
+        out.put(texture.format as u32);
+        texture.levels.iter().for_each(|level| out.blob(level));
     });
     out.list(&model.materials, Writer::material);
     out.list(&model.meshes, Writer::mesh);
@@ -95,6 +104,7 @@ pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&[u8]>) {
 }
 
 struct Reader<'a> {
+    version: u32,
     index: &'a [u8],
     blobs: &'a [u8],
 }
@@ -132,27 +142,53 @@ impl Reader<'_> {
     }
 
     fn texture(&mut self) -> Read<Texture> {
-        let (size, compressed): ([u32; 2], _) = (self.get()?, self.blob()?);
+        let size: [u32; 2] = self.get()?;
         check(size.iter().all(|side| (1..=Texture::MAX_SIDE).contains(side)), "a texture's size is out of range")?;
-        Ok(Texture { size, compressed })
+        if self.version == 1 {
+            let length = Texture::level_sizes(size).map(|size| TextureFormat::Rgba8Srgb.bytes(size)).sum();
+            return Ok(Texture::new(size, &texture::decompress(&self.blob()?, length)?));
+        }
+        let format = TextureFormat::ALL.get(self.get::<u32>()? as usize);
+        let format = *format.ok_or(FormatError::Damaged("a texture's format is unknown"))?;
+        Ok(Texture { size, format, levels: Texture::level_sizes(size).map(|_| self.blob()).collect::<Read<_>>()? })
+    }
+
+    fn texture_ref(&mut self, textures: usize) -> Read<Option<TextureRef>> {
+        let texture = self.get()?;
+        if texture == NONE && self.version > 1 {
+            return Ok(None);
+        }
+        let [uv_set, wrap_u, wrap_v]: [u32; 3] = self.get()?;
+        let exists = texture == NONE || (texture as usize) < textures;
+        check(exists && uv_set < 2 && wrap_u < 3 && wrap_v < 3, "a material's texture is invalid")?;
+        let wrap = [wrap_u, wrap_v].map(|wrap| Wrap::ALL[wrap as usize]);
+        let (nearest, transform) = match self.version {
+            1 => (false, Affine2::IDENTITY),
+            _ => (self.get::<u32>()? != 0, Affine2::from_cols_array(&self.get()?)),
+        };
+        Ok(optional(texture).map(|texture| TextureRef { texture, uv_set, wrap, nearest, transform }))
     }
 
     fn material(&mut self, textures: usize) -> Read<Material> {
         let (base_color, emissive): (Vec4, Vec3) = (self.get()?, self.get()?);
         let [metallic, roughness, cutoff]: [f32; 3] = self.get()?;
-        let [mode, double_sided, texture, uv_set, wrap_u, wrap_v]: [u32; 6] = self.get()?;
-        let known = mode < 3 && uv_set < 2 && wrap_u < 3 && wrap_v < 3;
-        check(known && optional(texture).is_none_or(|t| (t as usize) < textures), "a material is invalid")?;
-        let wrap = [wrap_u, wrap_v].map(|wrap| Wrap::ALL[wrap as usize]);
-        Ok(Material {
-            base_color,
-            base_color_texture: optional(texture).map(|texture| TextureRef { texture, uv_set, wrap }),
-            metallic,
-            roughness,
-            emissive,
-            alpha: [AlphaMode::Opaque, AlphaMode::Mask(cutoff), AlphaMode::Blend][mode as usize],
-            double_sided: double_sided != 0,
-        })
+        let [mode, double_sided]: [u32; 2] = self.get()?;
+        let alpha = [AlphaMode::Opaque, AlphaMode::Mask(cutoff), AlphaMode::Blend].get(mode as usize).copied();
+        let alpha = alpha.ok_or(FormatError::Damaged("a material's alpha mode is unknown"))?;
+        let double_sided = double_sided != 0;
+        let mut material =
+            Material { base_color, metallic, roughness, emissive, alpha, double_sided, ..Material::default() };
+        if self.version == 1 {
+            return Ok(Material { base_color_texture: self.texture_ref(textures)?, ..material });
+        }
+        [material.normal_scale, material.occlusion_strength] = self.get()?;
+        [material.clearcoat, material.clearcoat_roughness, material.transmission] = self.get()?;
+        material.unlit = self.get::<u32>()? != 0;
+        for texture in material.textures_mut() {
+            *texture = self.texture_ref(textures)?;
+        }
+        check(material.is_finite(), "a material has a factor that is not finite")?;
+        Ok(material)
     }
 
     fn group(&mut self, earlier: &[Group]) -> Read<Group> {
@@ -202,8 +238,8 @@ impl Reader<'_> {
 }
 
 /// Parses an index whose checksum holds. That rules out accidents only, so every field is still checked.
-pub(crate) fn read(index: &[u8], blobs: &[u8]) -> Read<Model> {
-    let mut input = Reader { index, blobs };
+pub(crate) fn read(version: u32, index: &[u8], blobs: &[u8]) -> Read<Model> {
+    let mut input = Reader { version, index, blobs };
     let warnings = input.list(|input, _| input.text())?;
     let textures = input.list(|input, _| input.texture())?;
     let materials = input.list(|input, _| input.material(textures.len()))?;

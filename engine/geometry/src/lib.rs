@@ -22,6 +22,7 @@ mod model;
 mod pack;
 mod page;
 mod stream;
+mod texture;
 
 pub use attributes::{Attributes, Quantizer};
 pub use bounds::{Aabb, Sphere, largest_stretch};
@@ -37,7 +38,8 @@ pub use encode::EncodedGroup;
 pub use error::FormatError;
 pub use export::{Detail, Export, Triangles};
 pub use file::{FORMAT_VERSION, write_atomically};
-pub use material::{AlphaMode, Material, Texture, TextureRef, Wrap};
+pub use material::{AlphaMode, Material, TextureRef, Wrap};
 pub use mesh::{Group, GroupId, MAX_GROUP_CLUSTERS, Mesh, Stalls};
 pub use model::{Model, Node, Part};
 pub use page::{Page, ResidentPage};
+pub use texture::{Texture, TextureFormat};

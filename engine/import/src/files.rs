@@ -1,33 +1,13 @@
 //! A model's bytes, read before they are parsed so that a cache can be asked first.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::Result;
-use crate::{ImportError, SourceModel, gltf, ply};
-
-/// Large enough that a job's set-up is negligible.
-const CHUNK_BYTES: usize = 2 << 20;
-
-/// Reads a whole file on all threads. From the page cache, one thread spends most of its time on page faults.
-pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    puffin::profile_function!();
-    let length = path.metadata()?.len() as usize;
-    if length <= CHUNK_BYTES {
-        return std::fs::read(path);
-    }
-    let mut bytes = vec![0; length];
-    bytes.par_chunks_mut(CHUNK_BYTES).enumerate().try_for_each(|(index, chunk)| {
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start((index * CHUNK_BYTES) as u64))?;
-        file.read_exact(chunk)
-    })?;
-    Ok(bytes)
-}
+use crate::folder::{Beside, CHUNK_BYTES, Directory};
+use crate::{Folder, ImportError, SourceModel, gltf, ply, read_file};
 
 enum Format {
     Ply,
@@ -42,14 +22,25 @@ pub struct SourceFiles {
 }
 
 impl SourceFiles {
-    /// Reads the file at `path`, whose extension gives its format.
+    /// The extensions of the formats that are read, in lower case. A file's own may be in any case.
+    pub const EXTENSIONS: &[&str] = &["glb", "gltf", "ply"];
+
+    /// Reads the file at `path`, whose extension gives its format, and its side files from wherever it says they are.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_file(path).map_err(ImportError::Io)?;
+        Self::open(path, bytes, &Directory(path.parent().unwrap_or(Path::new(""))))
+    }
+
+    /// Reads the file at `path` in `folder`, and every side file through `folder` too. `path` has forward slashes.
+    pub fn read_from(folder: &dyn Folder, path: &str) -> Result<Self> {
+        let bytes = folder.read(path).map_err(ImportError::Io)?;
+        Self::open(Path::new(path), bytes, &Beside { folder, path })
+    }
+
+    fn open(path: &Path, bytes: Vec<u8>, beside: &dyn Folder) -> Result<Self> {
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("ply") => Format::Ply,
-            Some("gltf" | "glb") => {
-                Format::Gltf(Box::new(gltf::Container::open(&bytes, path.parent().unwrap_or(Path::new("")))?))
-            }
+            Some("gltf" | "glb") => Format::Gltf(Box::new(gltf::Container::open(&bytes, beside)?)),
             _ => return Err(ImportError::UnknownFormat),
         };
         Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), bytes, format })

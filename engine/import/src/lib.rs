@@ -5,10 +5,12 @@
 
 mod error;
 mod files;
+mod folder;
 mod gltf;
 mod ply;
 mod source;
 
 pub use error::ImportError;
-pub use files::{SourceFiles, read_file};
+pub use files::SourceFiles;
+pub use folder::{Folder, read_file};
 pub use source::{MaterialRun, ModelData, SourceImage, SourceMesh, SourceModel};

@@ -89,11 +89,12 @@ impl SourceModel {
         let materials = data.materials.len();
         ensure!(materials <= Self::MAX_MATERIALS, "{materials} materials; the limit is {}", Self::MAX_MATERIALS);
         for (index, material) in data.materials.iter().enumerate() {
-            let factors = [material.metallic, material.roughness].iter().all(|x| x.is_finite());
-            let finite = factors && material.base_color.is_finite() && material.emissive.is_finite();
-            ensure!(finite, "material {index} has a factor that is not finite");
+            ensure!(material.is_finite(), "material {index} has a factor that is not finite");
             let exists = |t: clastic_geometry::TextureRef| (t.texture as usize) < data.images.len() && t.uv_set < 2;
-            ensure!(material.base_color_texture.is_none_or(exists), "material {index} uses a missing image or UV set");
+            ensure!(
+                material.textures().into_iter().flatten().all(exists),
+                "material {index} uses a missing image or UV set"
+            );
         }
         for (index, node) in data.nodes.iter().enumerate() {
             ensure!(node.parent.is_none_or(|p| (p as usize) < index), "node {index} comes before its parent");

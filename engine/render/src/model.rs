@@ -81,14 +81,16 @@ impl GpuModel {
         let tables: Vec<Tables> = model.meshes.iter().map(tables).collect();
         let buffer = Buffer::new(device, "a model", offsets.0, Memory::Device)?;
         let texture = |texture: &geometry::Texture| {
-            Ok((Image::new(device, ImageKind::Texture, texture.size)?, offsets.take::<u8>(texture.bytes())))
+            let bytes = geometry::Texture::level_sizes(texture.size).map(|[x, y]| 4 * x as usize * y as usize).sum();
+            Ok((Image::new(device, ImageKind::Texture, texture.size)?, offsets.take::<u8>(bytes)))
         };
         let textures: Vec<_> = model.textures.iter().map(texture).collect::<Result<_>>()?;
         let mut staging = Buffer::new(device, "a model's upload", offsets.0, Memory::Upload)?;
 
         let group_offsets = decode_pages(model, staging.write(0, resident_bytes as usize))?;
         for (texture, (_, offset)) in model.textures.iter().zip(&textures) {
-            put(&mut staging, *offset, texture.texels()?.into_iter());
+            let levels = (0..texture.level_count()).map(|level| Ok(texture.rgba(level)?));
+            put(&mut staging, *offset, levels.collect::<Result<Vec<_>>>()?.concat().into_iter());
         }
         put(&mut staging, materials, model.materials.iter().map(|material| gpu_material(material, &textures)));
 

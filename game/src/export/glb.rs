@@ -68,12 +68,8 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
 
     let mut images = Vec::new();
     for texture in &model.textures {
-        let (mut png, texels) = (Vec::new(), texture.texels().map_err(io::Error::other)?);
-        output::write_png(
-            &mut png,
-            texture.size.into(),
-            &texels[..4 * texture.size[0] as usize * texture.size[1] as usize],
-        )?;
+        let (mut png, texels) = (Vec::new(), texture.rgba(0).map_err(io::Error::other)?);
+        output::write_png(&mut png, texture.size.into(), &texels)?;
         images.push(json!({ "bufferView": binary.view(&png), "mimeType": "image/png" }));
     }
     let (mut textures, mut samplers) = (Vec::new(), Vec::new());

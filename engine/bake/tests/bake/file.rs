@@ -14,7 +14,18 @@ fn sample() -> (Model, Vec<u8>) {
     let mut data = ModelData::from(shapes::rock(5, 1));
     data.images.push(SourceImage { name: "missing.png".into(), encoded: Vec::new() });
     data.materials[0].base_color_texture =
-        Some(TextureRef { texture: 0, uv_set: 0, wrap: [Wrap::Clamp, Wrap::Mirror] });
+        Some(TextureRef { wrap: [Wrap::Clamp, Wrap::Mirror], ..TextureRef::default() });
+    let transform = glam::Affine2::from_cols_array(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    data.materials.push(Material {
+        emissive_texture: Some(TextureRef { uv_set: 1, nearest: true, transform, ..TextureRef::default() }),
+        normal_scale: 0.1,
+        occlusion_strength: 0.2,
+        clearcoat: 0.3,
+        clearcoat_roughness: 0.4,
+        transmission: 0.5,
+        unlit: true,
+        ..Material::default()
+    });
     data.nodes.push(Node { parent: Some(0), parent_from_local: glam::DAffine3::from_rotation_y(1.0), mesh: Some(0) });
     let (model, mut file) = (bake(data), Vec::new());
     model.write(&mut file).unwrap();
@@ -60,6 +71,35 @@ fn a_file_reads_back_as_the_model_that_was_written() {
     assert_eq!(model.file_bytes(), file.len() as u64);
     assert!(model.warnings[0].contains("missing.png"));
     assert_eq!(Model::read(&file), Ok(model));
+}
+
+/// Clastic 0.1 baked the fixture from a unit square: one triangle with a 3 × 2 texture, and one without.
+#[test]
+fn a_version_1_file_opens_whole_and_saves_as_the_current_version() {
+    let file = include_bytes!("version-1.clastic");
+    assert_eq!((file[8], use_fully(file)), (1, Ok(())));
+    let model = Model::read(file).unwrap();
+    let textured = Material {
+        base_color: glam::vec4(1.0, 0.5, 0.25, 1.0),
+        base_color_texture: Some(TextureRef { wrap: [Wrap::Clamp, Wrap::Mirror], ..TextureRef::default() }),
+        metallic: 0.125,
+        roughness: 0.75,
+        emissive: glam::Vec3::Y,
+        alpha: AlphaMode::Mask(0.375),
+        double_sided: true,
+        ..Material::default()
+    };
+    assert_eq!(model.materials, [textured, Material::default()]);
+    let texture = &model.textures[0];
+    assert_eq!((texture.size, texture.format), ([3, 2], TextureFormat::Rgba8Srgb));
+    assert_eq!(texture.level(0).unwrap(), (0..24).map(|index| 10 * index).collect::<Vec<u8>>());
+    assert_eq!(texture.rgba(1).unwrap()[3], 130, "the mean of the alphas");
+    let leaves = model.export(Detail::Error(0.0)).unwrap().mesh;
+    assert_eq!((clastic_testkit::Soup::of_cut(&leaves).area(), leaves.materials.len()), (1.0, 2));
+
+    let mut saved = Vec::new();
+    model.write(&mut saved).unwrap();
+    assert_eq!((u32::from(saved[8]), Model::read(&saved)), (FORMAT_VERSION, Ok(model)));
 }
 
 #[test]

@@ -54,7 +54,8 @@ fn convert(document: &Document, material: &schema::Material, used_images: &[usiz
             ));
         }
         let slot = texture.source.and_then(|image| used_images.binary_search(&image).ok());
-        base_color_texture = slot.map(|slot| TextureRef { texture: slot as u32, uv_set: info.tex_coord, wrap });
+        base_color_texture =
+            slot.map(|slot| TextureRef { texture: slot as u32, uv_set: info.tex_coord, wrap, ..TextureRef::default() });
     }
     // A factor that scales a map we ignore would make the whole surface metal, or make all of it glow.
     let metallic = if pbr.metallic_roughness_texture.is_some() { 0.0 } else { pbr.metallic_factor.unwrap_or(1.0) };
@@ -71,5 +72,6 @@ fn convert(document: &Document, material: &schema::Material, used_images: &[usiz
             _ => AlphaMode::Opaque,
         },
         double_sided: material.double_sided,
+        ..Material::default()
     })
 }

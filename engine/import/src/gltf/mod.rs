@@ -7,7 +7,6 @@ mod schema;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::Path;
 
 use base64::Engine;
 use clastic_geometry::Node;
@@ -15,7 +14,7 @@ use glam::{DAffine3, DMat4, DQuat, DVec3};
 use rayon::prelude::*;
 
 use crate::error::{Result, ensure, invalid};
-use crate::{ModelData, read_file};
+use crate::{Folder, ModelData};
 use accessor::Buffers;
 use schema::Document;
 
@@ -48,7 +47,7 @@ fn split_glb(file: &[u8]) -> Option<[Range<usize>; 2]> {
 }
 
 /// Decodes a data URI, or reads a file relative to `folder`.
-fn fetch(uri: &str, folder: &Path) -> Result<Vec<u8>> {
+fn fetch(uri: &str, folder: &dyn Folder) -> Result<Vec<u8>> {
     if let Some(data) = uri.strip_prefix("data:") {
         let (_, text) = data.split_once(";base64,").ok_or(invalid!("a data URI is not base64"))?;
         return base64::prelude::BASE64_STANDARD
@@ -57,11 +56,11 @@ fn fetch(uri: &str, folder: &Path) -> Result<Vec<u8>> {
     }
     let path = percent_encoding::percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
     ensure!(!path.starts_with('/') && !path.contains(':'), "\"{path}\" is not a path relative to the model");
-    read_file(&folder.join(&path)).map_err(|error| invalid!("cannot read \"{path}\": {error}"))
+    folder.read(&path).map_err(|error| invalid!("cannot read \"{path}\": {error}"))
 }
 
 impl Container {
-    pub fn open(file: &[u8], folder: &Path) -> Result<Self> {
+    pub fn open(file: &[u8], folder: &dyn Folder) -> Result<Self> {
         let [json, binary] = match file.starts_with(b"glTF") {
             true => split_glb(file).ok_or(invalid!("the GLB file is truncated"))?,
             false => [0..file.len(), 0..0],

@@ -1,0 +1,55 @@
+//! Where a model's files come from.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+/// Large enough that a job's set-up is negligible.
+pub(crate) const CHUNK_BYTES: usize = 2 << 20;
+
+/// A tree of files, such as a folder or an archive. The importer reads nothing except through it.
+pub trait Folder: Send + Sync {
+    /// The whole file at `path`, which is relative and has forward slashes. It is as the model spelled it, so it may
+    /// hold `..`, and whether that may leave the tree is for the implementation to judge.
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+}
+
+/// The file system as seen from a directory.
+pub(crate) struct Directory<'a>(pub &'a Path);
+
+impl Folder for Directory<'_> {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        read_file(&self.0.join(path))
+    }
+}
+
+/// A folder as seen from the model at `path` in it.
+pub(crate) struct Beside<'a> {
+    pub folder: &'a dyn Folder,
+    pub path: &'a str,
+}
+
+impl Folder for Beside<'_> {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let directory = &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)];
+        self.folder.read(&format!("{directory}{path}"))
+    }
+}
+
+/// Reads a whole file on all threads. From the page cache, one thread spends most of its time on page faults.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    puffin::profile_function!();
+    let length = path.metadata()?.len() as usize;
+    if length <= CHUNK_BYTES {
+        return std::fs::read(path);
+    }
+    let mut bytes = vec![0; length];
+    bytes.par_chunks_mut(CHUNK_BYTES).enumerate().try_for_each(|(index, chunk)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((index * CHUNK_BYTES) as u64))?;
+        file.read_exact(chunk)
+    })?;
+    Ok(bytes)
+}
