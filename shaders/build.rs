@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
-/// A shader that mentions this macro's include is compiled twice, because a module that has 64-bit atomics anywhere in
-/// it is refused by a device without them.
-const VARIANT_INCLUDE: &str = "#include \"fragment.glsl\"";
+/// A line that starts so names macros, and its shader is compiled with each of them 0 and 1. A module that has an
+/// optional feature anywhere in it is refused by a device without that feature, so a specialisation constant will not do.
+const VARIANTS: &str = "// Variants:";
 
 fn layout() -> Result<String, std::fmt::Error> {
     let mut glsl = String::new();
@@ -26,6 +26,7 @@ fn layout() -> Result<String, std::fmt::Error> {
         for item in module.structs {
             let fields: String = item.fields.iter().map(|field| format!(" {} {};", field.glsl, field.name)).collect();
             writeln!(glsl, "struct {} {{{fields} }};\n{}", item.name, pointer(item.name, item.size))?;
+            writeln!(glsl, "const uint {}_BYTES = {};", item.name, item.size)?;
         }
     }
     Ok(glsl)
@@ -46,15 +47,14 @@ impl IncludeHandler for Includes {
 fn compile(
     text: &str,
     stage: ShaderStage,
-    atomic64: bool,
+    defines: &[(&str, Option<&str>)],
     includes: &mut Includes,
 ) -> Result<Vec<u32>, Box<dyn Error>> {
     let target = Target::Vulkan { version: VulkanVersion::Vulkan1_3, spirv_version: SpirvVersion::SPIRV1_6 };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
-    let defines = [("ATOMIC64", Some(if atomic64 { "1" } else { "0" }))];
     let source =
         ShaderSource::from(text.replacen('\n', "\n#extension GL_GOOGLE_include_directive : require\n#line 2\n", 1));
-    let input = ShaderInput::new(&source, stage, &options, Some(&defines), Some(includes))?;
+    let input = ShaderInput::new(&source, stage, &options, Some(defines), Some(includes))?;
     Ok(Compiler::acquire().ok_or("glslang did not start")?.create_shader(input)?.compile()?)
 }
 
@@ -78,18 +78,24 @@ fn main() -> Result<(), Box<dyn Error>> {
             _ => continue,
         };
         let (text, file) = (fs::read_to_string(&path)?, path.file_name().unwrap_or_default().to_string_lossy());
-        for atomic64 in [false, true].into_iter().filter(|&atomic64| !atomic64 || text.contains(VARIANT_INCLUDE)) {
-            let name = file.replace('.', "_").to_uppercase() + if atomic64 { "_64" } else { "" };
-            match compile(&text, stage, atomic64, &mut includes) {
-                Ok(words) => fs::write(out.join(&name), format!("{words:?}"))?,
-                Err(error) => {
-                    format!("{}: {error}", path.display()).lines().for_each(|line| println!("cargo::error={line}"))
-                }
+        let macros: Vec<&str> =
+            text.lines().filter_map(|line| line.strip_prefix(VARIANTS)).flat_map(str::split_whitespace).collect();
+        let (name, mut modules) = (file.replace('.', "_").to_uppercase(), String::new());
+        for variant in 0..1usize << macros.len() {
+            let on = |bit: usize| variant >> bit & 1;
+            let defines: Vec<_> =
+                macros.iter().zip(0..).map(|(&name, bit)| (name, Some(["0", "1"][on(bit)]))).collect();
+            let suffix: String = macros.iter().zip(0..).map(|(name, bit)| format!(" {name}").repeat(on(bit))).collect();
+            let label = format!("{name}{suffix}");
+            match compile(&text, stage, &defines, &mut includes) {
+                Ok(words) => fs::write(out.join(&label), format!("{words:?}"))?,
+                Err(error) => format!("{label}: {error}").lines().for_each(|line| println!("cargo::error={line}")),
             }
-            let doc = format!("`{file}`{}.", if atomic64 { " with 64-bit atomics" } else { "" });
-            writeln!(rust, "#[doc = {doc:?}] pub static {name}: &[u32] = &include!({name:?});")?;
-            write!(all, "({name:?}, {name}), ")?;
+            write!(modules, "&include!({label:?}), ")?;
+            write!(all, "({label:?}, {name}[{variant}]), ")?;
         }
+        let doc = format!("`{file}`, indexed by a bit for each of its variants: {}.", macros.join(", "));
+        writeln!(rust, "#[doc = {doc:?}] pub static {name}: [&[u32]; {}] = [{modules}];", 1 << macros.len())?;
     }
     writeln!(rust, "/// Every module with its name.\npub static ALL: &[(&str, &[u32])] = &[{all}];")?;
     Ok(fs::write(out.join("shaders.rs"), rust)?)

@@ -109,6 +109,8 @@ fn time_frames(runner: &mut Runner, stage: &mut Stage, motion: &mut Motion, fram
         "geometry": median(&mut gpu.iter().map(|times| times.geometry)),
         "shadows": median(&mut gpu.iter().map(|times| times.shadows)),
         "shading": median(&mut gpu.iter().map(|times| times.shading)),
+        "ambient_occlusion": median(&mut gpu.iter().map(|times| times.ambient_occlusion)),
+        "anti_aliasing": median(&mut gpu.iter().map(|times| times.anti_aliasing)),
     });
     report["cpu_ms"] = json!({
         "systems": median(&mut cpu.iter().map(|times| ms(times.systems))),

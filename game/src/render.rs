@@ -10,6 +10,9 @@ use crate::cli::RenderArgs;
 use crate::stage::Stage;
 use crate::{output, session};
 
+/// Anti-aliasing has all but forgotten its first frame after this many.
+const HISTORY_FRAMES: u32 = 40;
+
 pub fn run(args: &RenderArgs) -> Result<Value> {
     output::check_extension(&args.output, &["png"])?;
     session::headless(&args.view, |runner, stage| {
@@ -22,6 +25,9 @@ pub fn run(args: &RenderArgs) -> Result<Value> {
 /// The mean, in linear light, of `samples` settled frames that are jittered over the pixel.
 pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<Vec<u8>> {
     runner.settle(&mut stage.world)?;
+    for _ in 0..HISTORY_FRAMES * u32::from(stage.camera().0.anti_aliasing) {
+        runner.frame(&mut stage.world)?;
+    }
     let linear: [f32; 256] = std::array::from_fn(|byte| linear_from_srgb(byte as f32 / 255.0));
     let mut sums = vec![0.0; 4 * stage.camera().0.size.element_product() as usize];
     for sample in 0..samples {

@@ -76,7 +76,7 @@ fn only_the_variants_for_them_need_optional_features() {
     for (name, words) in clastic_shaders::ALL {
         let module = instructions(words);
         let needs = |capability| module.iter().any(|declared| declared.operands == [Operand::Capability(capability)]);
-        assert_eq!(needs(Capability::Int64Atomics), name.ends_with("_64"), "{name}");
+        assert_eq!(needs(Capability::Int64Atomics), name.contains("ATOMIC64"), "{name}");
         assert_eq!(needs(Capability::MeshShadingEXT), name.contains("MESH"), "{name}");
     }
 }

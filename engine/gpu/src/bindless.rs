@@ -9,15 +9,19 @@ use crate::{Capabilities, GpuError, ImageKind};
 /// The least that Vulkan guarantees.
 pub(crate) const PUSH_BYTES: u32 = 128;
 
-const MAX_TEXTURES: u32 = 1 << 14;
-const MAX_PICTURES: u32 = 256;
+/// With the pictures, these are numbered in sixteen bits.
+const MAX_TEXTURES: u32 = 60_000;
+/// Images that shaders write. They have the first slots of both arrays.
+const MAX_PICTURES: u32 = 2048;
+/// By binding.
+const TYPES: [vk::DescriptorType; 2] = [vk::DescriptorType::SAMPLED_IMAGE, vk::DescriptorType::STORAGE_IMAGE];
 const SAMPLER_BINDING: u32 = 2;
 const WRAPS: [vk::SamplerAddressMode; 3] =
     [vk::SamplerAddressMode::REPEAT, vk::SamplerAddressMode::MIRRORED_REPEAT, vk::SamplerAddressMode::CLAMP_TO_EDGE];
 
-/// The sampler that repeats (0), mirrors (1) or clamps (2) along U and along V.
-pub fn sampler_index([u, v]: [u32; 2]) -> u32 {
-    u * WRAPS.len() as u32 + v
+/// The sampler that repeats (0), mirrors (1) or clamps (2) along U and along V, and may magnify to the `nearest` texel.
+pub fn sampler_index([u, v]: [u32; 2], nearest: bool) -> u32 {
+    (u32::from(nearest) * WRAPS.len() as u32 + u) * WRAPS.len() as u32 + v
 }
 
 #[derive(Default)]
@@ -27,49 +31,42 @@ pub(crate) struct Bindless {
     set_layout: vk::DescriptorSetLayout,
     pool: vk::DescriptorPool,
     samplers: Vec<vk::Sampler>,
-    /// Unused indices, by binding. The lock also guards writes to the set.
+    /// Unused indices of pictures, and of textures. The lock also guards writes to the set.
     free: Mutex<[Vec<u32>; 2]>,
-}
-
-impl ImageKind {
-    fn descriptor_type(self) -> vk::DescriptorType {
-        match self {
-            Self::Texture => vk::DescriptorType::SAMPLED_IMAGE,
-            Self::Picture => vk::DescriptorType::STORAGE_IMAGE,
-        }
-    }
 }
 
 impl Bindless {
     /// Fills `self` in step by step, so that [`Self::destroy`] can follow a failure at any point.
     pub fn create(&mut self, device: &ash::Device, capabilities: &Capabilities) -> Result<()> {
-        for (u, v) in WRAPS.into_iter().flat_map(|u| WRAPS.map(|v| (u, v))) {
+        let wraps = || WRAPS.into_iter().flat_map(|u| WRAPS.map(|v| (u, v)));
+        for (filter, (u, v)) in
+            [vk::Filter::LINEAR, vk::Filter::NEAREST].into_iter().flat_map(|f| wraps().map(move |w| (f, w)))
+        {
             let info = vk::SamplerCreateInfo::default()
-                .mag_filter(vk::Filter::LINEAR)
+                .mag_filter(filter)
                 .min_filter(vk::Filter::LINEAR)
                 .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
                 .address_mode_u(u)
                 .address_mode_v(v)
-                .anisotropy_enable(capabilities.anisotropy.is_some())
+                // Some drivers always filter when it is on.
+                .anisotropy_enable(capabilities.anisotropy.is_some() && filter == vk::Filter::LINEAR)
                 .max_anisotropy(capabilities.anisotropy.unwrap_or(1.0).min(8.0))
                 .max_lod(vk::LOD_CLAMP_NONE);
             // SAFETY: anisotropy is asked for only if it is enabled.
             self.samplers.push(unsafe { device.create_sampler(&info, None) }?);
         }
 
-        let counts = [MAX_TEXTURES.min(capabilities.max_textures), MAX_PICTURES];
-        *self.free.get_mut() = counts.map(|count| (0..count).rev().collect());
+        let sampled = (MAX_PICTURES + MAX_TEXTURES).min(capabilities.max_textures);
+        *self.free.get_mut() = [0..MAX_PICTURES, MAX_PICTURES..sampled].map(|slots| slots.rev().collect());
         let binding = |index, kind| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(index)
                 .descriptor_type(kind)
                 .stage_flags(vk::ShaderStageFlags::ALL)
         };
-        let [textures, pictures] = [ImageKind::Texture, ImageKind::Picture]
-            .map(|kind| binding(kind as u32, kind.descriptor_type()).descriptor_count(counts[kind as usize]));
         let bindings = [
-            textures,
-            pictures,
+            binding(0, TYPES[0]).descriptor_count(sampled),
+            binding(1, TYPES[1]).descriptor_count(MAX_PICTURES),
             binding(SAMPLER_BINDING, vk::DescriptorType::SAMPLER).immutable_samplers(&self.samplers),
         ];
         let sizes =
@@ -105,23 +102,22 @@ impl Bindless {
     /// Puts `view` in a free slot and returns its index.
     pub fn register(&self, device: &ash::Device, kind: ImageKind, view: vk::ImageView) -> Result<u32> {
         let mut free = self.free.lock();
-        let index = free[kind as usize]
-            .pop()
-            .ok_or_else(|| GpuError::Unsupported(format!("too many images of kind {kind:?} at once")))?;
+        let index = free[usize::from(kind.is_texture())].pop().ok_or_else(|| {
+            GpuError::Unsupported(format!("more than {MAX_TEXTURES} textures or {MAX_PICTURES} pictures are in use"))
+        })?;
         let image = [vk::DescriptorImageInfo::default().image_view(view).image_layout(kind.layout())];
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(self.set)
-            .dst_binding(kind as u32)
-            .dst_array_element(index)
-            .descriptor_type(kind.descriptor_type())
-            .image_info(&image);
+        let writes = [0, 1].map(|binding| {
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(self.set).dst_binding(binding).dst_array_element(index);
+            write.descriptor_type(TYPES[binding as usize]).image_info(&image)
+        });
         // SAFETY: no frame in flight uses a free slot, and the lock is held.
-        unsafe { device.update_descriptor_sets(&[write], &[]) };
+        unsafe { device.update_descriptor_sets(&writes[..if kind.is_texture() { 1 } else { 2 }], &[]) };
         Ok(index)
     }
 
-    pub fn release(&self, kind: ImageKind, index: u32) {
-        self.free.lock()[kind as usize].push(index);
+    pub fn release(&self, index: u32) {
+        self.free.lock()[usize::from(index >= MAX_PICTURES)].push(index);
     }
 
     /// # Safety

@@ -1,6 +1,7 @@
 //! Recording, with few and global barriers.
 
 use std::ffi::CStr;
+use std::ops::Range;
 
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 use bytemuck::Pod;
@@ -63,7 +64,7 @@ impl<'a> Commands<'a> {
 
     /// Dispatches after this, and their indirect arguments, see dispatches before it.
     pub fn compute_barrier(&mut self) {
-        let access = Access::SHADER_STORAGE_READ | Access::SHADER_STORAGE_WRITE | Access::INDIRECT_COMMAND_READ;
+        let access = Access::SHADER_READ | Access::SHADER_WRITE | Access::INDIRECT_COMMAND_READ;
         self.memory_barrier([Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT], access);
     }
 
@@ -74,17 +75,25 @@ impl<'a> Commands<'a> {
 
     /// Zeroes a buffer from byte `offset` to its end.
     pub fn clear(&mut self, buffer: &Buffer, offset: u64) {
-        assert!(offset < buffer.bytes() && offset.is_multiple_of(4));
-        // SAFETY: see the type.
-        unsafe { self.device.raw.cmd_fill_buffer(self.raw, buffer.raw, offset, vk::WHOLE_SIZE, 0) };
+        self.fill(buffer, offset..buffer.bytes(), 0);
     }
 
-    /// Writes a value that travels inside the command buffer.
-    pub fn update<T: Pod>(&mut self, buffer: &Buffer, offset: u64, value: &T) {
-        const { assert!(size_of::<T>() <= 1 << 16 && size_of::<T>().is_multiple_of(4)) };
-        assert!(offset + size_of::<T>() as u64 <= buffer.bytes() && offset.is_multiple_of(4));
+    /// Sets every word in a range of bytes.
+    pub fn fill(&mut self, buffer: &Buffer, Range { start, end }: Range<u64>, word: u32) {
+        assert!(start < end && end <= buffer.bytes() && (start | end).is_multiple_of(4));
         // SAFETY: see the type.
-        unsafe { self.device.raw.cmd_update_buffer(self.raw, buffer.raw, offset, bytemuck::bytes_of(value)) };
+        unsafe { self.device.raw.cmd_fill_buffer(self.raw, buffer.raw, start, end - start, word) };
+    }
+
+    /// Writes values that travel inside the command buffer.
+    pub fn update<T: Pod>(&mut self, buffer: &Buffer, offset: u64, values: &[T]) {
+        const MOST_BYTES: usize = 1 << 16;
+        const { assert!(size_of::<T>().is_multiple_of(4)) };
+        assert!(offset + size_of_val(values) as u64 <= buffer.bytes() && offset.is_multiple_of(4));
+        for (bytes, offset) in bytemuck::cast_slice(values).chunks(MOST_BYTES).zip((offset..).step_by(MOST_BYTES)) {
+            // SAFETY: see the type.
+            unsafe { self.device.raw.cmd_update_buffer(self.raw, buffer.raw, offset, bytes) };
+        }
     }
 
     /// Copies `size` bytes, each buffer given with an offset.
@@ -119,12 +128,12 @@ impl<'a> Commands<'a> {
         };
     }
 
-    /// Makes a new [`ImageKind::Picture`] ready for use.
+    /// Makes a new image that shaders write ready for use.
     pub fn prepare_picture(&mut self, picture: &Image) {
         self.transition(picture.raw(), vk::ImageLayout::UNDEFINED, ImageKind::Picture.layout());
     }
 
-    /// Fills a new [`ImageKind::Texture`] from its levels, which lie one after another from byte `offset` of `texels`.
+    /// Fills a new [`ImageKind::Texture`] from its levels, which follow each other from byte `offset` of `texels`.
     pub fn upload_texture(&mut self, (texels, mut offset): (&Buffer, u64), texture: &Image) {
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
         self.transition(texture.raw(), vk::ImageLayout::UNDEFINED, layout);
@@ -132,17 +141,17 @@ impl<'a> Commands<'a> {
             let extent = texture.extent(mip);
             let region =
                 vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(level(mip)).image_extent(extent);
-            offset += 4 * u64::from(extent.width) * u64::from(extent.height);
+            offset += texture.level_bytes(mip);
             assert!(offset <= texels.bytes());
             // SAFETY: see the type.
             unsafe { self.device.raw.cmd_copy_buffer_to_image(self.raw, texels.raw, texture.raw(), layout, &[region]) };
         }
-        self.transition(texture.raw(), layout, ImageKind::Texture.layout());
+        self.transition(texture.raw(), layout, texture.kind.layout());
     }
 
-    /// Copies an [`ImageKind::Picture`] to the start of `pixels`.
+    /// Copies an image that shaders write to the start of `pixels`.
     pub fn read_picture(&mut self, picture: &Image, pixels: &Buffer) {
-        assert!(4 * picture.size().map(u64::from).iter().product::<u64>() <= pixels.bytes());
+        assert!(!picture.kind.is_texture() && picture.level_bytes(0) <= pixels.bytes());
         let region = vk::BufferImageCopy::default().image_subresource(level(0)).image_extent(picture.extent(0));
         // SAFETY: see the type.
         unsafe {
@@ -177,13 +186,13 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// Lets the dispatches that follow use textures and pictures.
+    /// Lets the dispatches and draws that follow use textures and pictures.
     pub fn bind_images(&mut self) {
         let (layout, set) = (self.device.bindless.pipeline_layout, self.device.bindless.set);
-        // SAFETY: see the type.
-        unsafe {
-            self.device.raw.cmd_bind_descriptor_sets(self.raw, vk::PipelineBindPoint::COMPUTE, layout, 0, &[set], &[])
-        };
+        for point in [vk::PipelineBindPoint::COMPUTE, vk::PipelineBindPoint::GRAPHICS] {
+            // SAFETY: see the type.
+            unsafe { self.device.raw.cmd_bind_descriptor_sets(self.raw, point, layout, 0, &[set], &[]) };
+        }
     }
 
     /// Runs a compute pipeline on workgroups along x, y and z.

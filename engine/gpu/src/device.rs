@@ -15,7 +15,7 @@ use crate::bindless::Bindless;
 use crate::error::Result;
 use crate::features::{self, Candidate};
 use crate::instance::Instance;
-use crate::{Capabilities, GpuError, ImageKind, Validation, ValidationLog};
+use crate::{Capabilities, GpuError, Validation, ValidationLog};
 
 /// How to choose and create a device.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ pub struct FrameId(pub u64);
 
 pub(crate) enum Garbage {
     Buffer(vk::Buffer, Allocation),
-    Image(vk::Image, vk::ImageView, Allocation, Option<(ImageKind, u32)>),
+    Image(vk::Image, vk::ImageView, Allocation, Option<u32>),
     Pipeline(vk::Pipeline),
     Queries(vk::QueryPool),
     Commands(vk::CommandPool),
@@ -210,7 +210,7 @@ impl Device {
                     memory
                 }
                 Garbage::Image(image, view, memory, slot) => {
-                    slot.inspect(|&(kind, index)| self.bindless.release(kind, index));
+                    slot.inspect(|&index| self.bindless.release(index));
                     self.raw.destroy_image_view(view, None);
                     self.raw.destroy_image(image, None);
                     memory

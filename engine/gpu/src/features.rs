@@ -20,6 +20,8 @@ pub struct Capabilities {
     pub mesh_groups: Option<u32>,
     /// Whether 64-bit buffer atomics are on.
     pub atomics64: bool,
+    /// Whether BC5 and BC7 textures are on.
+    pub block_compression: bool,
     /// The longest side of an image and of a viewport.
     pub max_side: u32,
     /// The largest single buffer.
@@ -150,6 +152,7 @@ pub(crate) fn examine(
     enabled.required().into_iter().for_each(|(_, on)| *on = vk::TRUE);
     // Vulkan 1.3 guarantees these two, and SPIR-V 1.6 uses them.
     (enabled.v13.maintenance4, enabled.v13.shader_demote_to_helper_invocation) = (vk::TRUE, vk::TRUE);
+    enabled.v10.texture_compression_bc = supported.v10.texture_compression_bc;
     enabled.v10.sampler_anisotropy = supported.v10.sampler_anisotropy;
     enabled.v12.shader_buffer_int64_atomics = supported.v12.shader_buffer_int64_atomics & u32::from(options.atomics64);
     enabled.mesh.mesh_shader = supported.mesh.mesh_shader & u32::from(options.mesh_shaders);
@@ -164,6 +167,7 @@ pub(crate) fn examine(
         software: properties.device_type == vk::PhysicalDeviceType::CPU,
         mesh_groups: mesh_shaders.then_some(mesh.max_mesh_work_group_total_count),
         atomics64: enabled.v12.shader_buffer_int64_atomics == vk::TRUE,
+        block_compression: enabled.v10.texture_compression_bc == vk::TRUE,
         max_side: sides.into_iter().chain(limits.max_viewport_dimensions).min().unwrap_or(0),
         max_buffer_bytes: v11.max_memory_allocation_size.min(v13.max_buffer_size),
         subpixel_bits: limits.sub_pixel_precision_bits,

@@ -8,21 +8,59 @@ use crate::device::Garbage;
 use crate::error::Result;
 use crate::{Device, GpuError};
 
-/// What an image is for. The number is its binding in the bindless set.
+/// What an image is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageKind {
-    /// `R8G8B8A8_SRGB` with every mip level, uploaded once and then sampled.
-    Texture = 0,
+    /// It has every mip level, and is uploaded once and then sampled.
+    Texture(Texels),
     /// `R8G8B8A8_UNORM`, which a shader fills with sRGB values. It stays in the `GENERAL` layout.
-    Picture = 1,
+    Picture,
+    /// `R16G16B16A16_SFLOAT`, which a shader fills. It stays in the `GENERAL` layout.
+    Hdr,
+}
+
+/// How a texture is stored. The compressed forms need [`Capabilities::block_compression`](crate::Capabilities).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Texels {
+    /// Four bytes.
+    Rgba8 {
+        /// Whether red, green and blue are sRGB.
+        srgb: bool,
+    },
+    /// Four channels in blocks.
+    Bc7 {
+        /// Whether red, green and blue are sRGB.
+        srgb: bool,
+    },
+    /// Two channels in blocks.
+    Bc5,
 }
 
 impl ImageKind {
+    pub(crate) fn is_texture(self) -> bool {
+        matches!(self, Self::Texture(_))
+    }
+
     pub(crate) fn layout(self) -> vk::ImageLayout {
+        if self.is_texture() { vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL } else { vk::ImageLayout::GENERAL }
+    }
+
+    /// With the side of its blocks and their bytes.
+    fn format(self) -> (vk::Format, u32, u64) {
         match self {
-            Self::Texture => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
-            Self::Picture => vk::ImageLayout::GENERAL,
+            Self::Texture(Texels::Rgba8 { srgb: true }) => (vk::Format::R8G8B8A8_SRGB, 1, 4),
+            Self::Texture(Texels::Rgba8 { srgb: false }) | Self::Picture => (vk::Format::R8G8B8A8_UNORM, 1, 4),
+            Self::Texture(Texels::Bc7 { srgb: true }) => (vk::Format::BC7_SRGB_BLOCK, 4, 16),
+            Self::Texture(Texels::Bc7 { srgb: false }) => (vk::Format::BC7_UNORM_BLOCK, 4, 16),
+            Self::Texture(Texels::Bc5) => (vk::Format::BC5_UNORM_BLOCK, 4, 16),
+            Self::Hdr => (vk::Format::R16G16B16A16_SFLOAT, 1, 8),
         }
+    }
+
+    /// The bytes that one level of `size` takes in a buffer.
+    pub fn bytes(self, size: [u32; 2]) -> u64 {
+        let (_, side, block_bytes) = self.format();
+        block_bytes * size.iter().map(|length| u64::from(length.div_ceil(side))).product::<u64>()
     }
 }
 
@@ -51,7 +89,7 @@ pub struct Image {
     raw: vk::Image,
     view: vk::ImageView,
     memory: Allocation,
-    kind: ImageKind,
+    pub(crate) kind: ImageKind,
     index: Option<u32>,
     size: [u32; 2],
 }
@@ -66,10 +104,11 @@ impl Image {
                 "an image of {width}x{height} is outside the device's range of 1 to {limit}"
             )));
         }
-        let (format, usage) = match kind {
-            ImageKind::Texture => (vk::Format::R8G8B8A8_SRGB, Usage::TRANSFER_DST),
-            ImageKind::Picture => (vk::Format::R8G8B8A8_UNORM, Usage::TRANSFER_SRC | Usage::STORAGE),
-        };
+        let (format, block_side, _) = kind.format();
+        if block_side > 1 && !device.capabilities().block_compression {
+            return Err(GpuError::Unsupported("the device has no block-compressed textures".into()));
+        }
+        let usage = if kind.is_texture() { Usage::TRANSFER_DST } else { Usage::TRANSFER_SRC | Usage::STORAGE };
         let (raw, view) = (vk::Image::null(), vk::ImageView::null());
         let mut image =
             Self { device: device.clone(), raw, view, memory: Allocation::default(), kind, index: None, size };
@@ -81,7 +120,7 @@ impl Image {
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage | Usage::SAMPLED);
-        // SAFETY: every device supports both formats for these uses, and the memory is allocated for this image.
+        // SAFETY: the device supports the format for these uses, and the memory is allocated for this image.
         unsafe {
             image.raw = device.raw.create_image(&info, None)?;
             image.memory = device.allocate(
@@ -103,7 +142,7 @@ impl Image {
         self.raw
     }
 
-    /// Its place in the bindless array of its kind.
+    /// Its place in the bindless arrays.
     pub fn index(&self) -> u32 {
         self.index.unwrap_or_default()
     }
@@ -113,8 +152,14 @@ impl Image {
         self.size
     }
 
+    /// The bytes that one mip level takes in a buffer.
+    pub fn level_bytes(&self, level: u32) -> u64 {
+        let extent = self.extent(level);
+        self.kind.bytes([extent.width, extent.height])
+    }
+
     pub(crate) fn levels(&self) -> u32 {
-        if self.kind == ImageKind::Texture { self.size[0].max(self.size[1]).ilog2() + 1 } else { 1 }
+        if self.kind.is_texture() { self.size[0].max(self.size[1]).ilog2() + 1 } else { 1 }
     }
 
     pub(crate) fn extent(&self, level: u32) -> vk::Extent3D {
@@ -125,7 +170,6 @@ impl Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
-        let slot = self.index.map(|index| (self.kind, index));
-        self.device.retire(Garbage::Image(self.raw, self.view, std::mem::take(&mut self.memory), slot));
+        self.device.retire(Garbage::Image(self.raw, self.view, std::mem::take(&mut self.memory), self.index));
     }
 }

@@ -25,7 +25,7 @@ pub use commands::Commands;
 pub use device::{Device, DeviceOptions, FrameId};
 pub use error::GpuError;
 pub use features::Capabilities;
-pub use image::{Image, ImageKind};
+pub use image::{Image, ImageKind, Texels};
 pub use instance::{Validation, ValidationLog};
 pub use pipeline::Pipeline;
 pub use queue::Queue;

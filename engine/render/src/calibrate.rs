@@ -9,7 +9,7 @@ use clastic_gpu::{Commands, FrameId};
 use glam::{DAffine3, DVec3, IVec2, Quat, UVec2, Vec3, dvec3, ivec3};
 
 use crate::error::Result;
-use crate::{Camera, DebugView, GpuModel, Lens, Raster, Renderer, Scene, Shot, Sun, Target, Visibility};
+use crate::{Camera, DebugView, GpuModel, Lens, Lights, Raster, Renderer, Scene, Shot, Target, Visibility};
 
 /// Quads along a side of the test cluster.
 const QUADS: u16 = 8;
@@ -37,7 +37,7 @@ impl Calibration {
             let cell = dvec3((index % per_row).into(), (index / per_row).into(), 0.0)
                 - dvec3(1.0, 1.0, 0.0) * f64::from(per_row / 2);
             let placed = DAffine3::from_translation(cell * f64::from(QUADS));
-            scene.claim_slot(mesh).update(mesh, &placed, Visibility { layers: 1, casts_shadow: false })
+            scene.claim_slot(mesh).update(mesh, &placed, Visibility { layers: 1, ..Visibility::default() })
         };
         let updates: Vec<_> = (0..per_row * per_row).map(place).collect();
         scene.updates(updates.len())?.copy_from_slice(&updates);
@@ -59,8 +59,7 @@ impl Calibration {
             shots
                 .extend([Shot { camera, eye: DVec3::Z, rotation: Quat::IDENTITY, target: 0, capture: false }; REPEATS]);
         }
-        let sun = Sun { shadow_distance: 0.0, ..Sun::default() };
-        renderer.record(commands, &mut scene, &sun, &shots, &mut targets)?;
+        renderer.record(commands, &mut scene, &Lights::default(), &shots, &mut targets)?;
         Ok(Self { renderer, frame: commands.frame() })
     }
 

@@ -1,11 +1,11 @@
-//! What a host says about a camera and about the sun.
+//! What a host says about a camera.
 
 use clastic_gpu::Capabilities;
 use clastic_layout::*;
-use glam::{DVec3, Quat, UVec2, Vec2, Vec3};
+use glam::{DVec3, Quat, UVec2, Vec2};
 
-use crate::RenderError;
 use crate::error::Result;
+use crate::{RenderError, Sun, shadows};
 
 /// How a camera projects.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +63,19 @@ pub enum DebugView {
     Mask = SHOW_MASK,
 }
 
+/// How light that may be of any brightness becomes a colour on the screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum ToneMap {
+    /// Khronos PBR Neutral, which keeps base colours and takes highlights to white.
+    #[default]
+    Neutral = TONE_NEUTRAL,
+    /// A fit of the ACES film curve, with more contrast.
+    Aces = TONE_ACES,
+    /// No curve: what is brighter than white is white.
+    Clip = TONE_CLIP,
+}
+
 /// A camera. It looks along its own −Z, with Y up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
@@ -78,11 +91,13 @@ pub struct Camera {
     pub pixel_error: f32,
     /// The geometric error allowed in shadow casters, both in its own pixels and in shadow texels.
     pub shadow_error: f32,
+    /// Texels along a side of each shadow view of a point or spot light.
+    pub light_shadow_size: u32,
     /// Which rasteriser draws.
     pub raster: Raster,
     /// Whether to skip what is outside the view or covers no pixel. Off only for tests.
     pub culling: bool,
-    /// Whether to skip what is hidden. It does not change the picture.
+    /// Whether to skip what is hidden, and casters that shade only what is. It does not change the picture.
     pub occlusion: bool,
     /// A hard cap on the clusters of each view. Where it binds, the cut is coarser.
     pub max_clusters: Option<u32>,
@@ -90,6 +105,18 @@ pub struct Camera {
     pub jitter: Vec2,
     /// What the picture shows.
     pub view: DebugView,
+    /// Whether the sky fills the background. Its light stays either way.
+    pub sky: bool,
+    /// How far from a point its surroundings hide the sky, in metres. At 0 that pass is left out.
+    pub ambient_occlusion: f32,
+    /// Whether to write motion vectors even without `anti_aliasing`.
+    pub motion_vectors: bool,
+    /// Whether to jitter the frames and blend each with those before it.
+    pub anti_aliasing: bool,
+    /// In stops: each one more doubles the brightness.
+    pub exposure: f32,
+    /// With none, there is radiance but no picture.
+    pub tone_map: Option<ToneMap>,
 }
 
 impl Default for Camera {
@@ -107,39 +134,38 @@ impl Default for Camera {
             max_clusters: None,
             jitter: Vec2::ZERO,
             view: DebugView::Shaded,
+            light_shadow_size: 512,
+            sky: true,
+            ambient_occlusion: 0.0,
+            motion_vectors: false,
+            anti_aliasing: false,
+            exposure: 0.0,
+            tone_map: Some(ToneMap::Neutral),
         }
     }
 }
 
-/// The sun and the sky.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sun {
-    /// From the scene towards the sun.
-    pub direction: Vec3,
-    /// The linear colour of a white surface that faces it.
-    pub color: Vec3,
-    /// Scales the sky and the light that it gives.
-    pub sky: f32,
-    /// How far from the camera its shadows reach, in metres. At 0 it casts none.
-    pub shadow_distance: f32,
-    /// Texels along a side of each of its four cascades.
-    pub shadow_size: u32,
-}
+impl Camera {
+    pub(crate) fn is_shaded(&self) -> bool {
+        self.view == DebugView::Shaded
+    }
 
-impl Default for Sun {
-    fn default() -> Self {
-        Self {
-            direction: Vec3::new(-0.68, 0.58, 0.45),
-            color: Vec3::new(1.75, 1.58, 1.32),
-            sky: 1.0,
-            shadow_distance: 150.0,
-            shadow_size: 2048,
-        }
+    /// Whether it skips what is hidden.
+    pub(crate) fn occludes(&self) -> bool {
+        self.occlusion && self.culling
+    }
+
+    pub(crate) fn is_anti_aliased(&self) -> bool {
+        self.anti_aliasing && self.is_shaded()
+    }
+
+    pub(crate) fn has_motion(&self) -> bool {
+        self.motion_vectors || self.is_anti_aliased()
     }
 }
 
 /// A camera at a place.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Shot {
     /// Its settings.
     pub camera: Camera,
@@ -159,7 +185,7 @@ impl Shot {
         let max_side = crate::view::max_side(device);
         if camera.size.min_element() == 0
             || camera.size.max_element() > max_side
-            || !(16..=max_side.min(8192)).contains(&sun.shadow_size)
+            || ![sun.shadow_size, camera.light_shadow_size].iter().all(|side| (16..=max_side.min(8192)).contains(side))
         {
             return Err(RenderError::Invalid(format!(
                 "pictures must be from 1 to {max_side} pixels on a side, and shadow maps from 16 to {}",
@@ -185,14 +211,22 @@ impl Shot {
                 "the camera's field of view, height, near or far plane is out of range",
             ),
             (budgets, "pixel errors must be from 0 to a million"),
+            (
+                (1..=MAX_CASCADES).contains(&sun.cascades) && sun.cascades <= shadows::most_views(sun.shadow_size),
+                "the sun takes from 1 to 8 cascades, with at most 2²⁸ texels together",
+            ),
+            (
+                (0.0..=1e9).contains(&camera.ambient_occlusion) && (-40.0..=40.0).contains(&camera.exposure),
+                "the reach of ambient occlusion must not be negative, and exposure must be within 40 stops",
+            ),
             (camera.max_clusters != Some(0), "the cap on clusters must be at least 1"),
             (
                 self.eye.is_finite() && self.rotation.is_finite() && camera.jitter.is_finite(),
                 "the camera's place is not finite",
             ),
             (
-                sun.direction.try_normalize().is_some() && sun.shadow_distance.is_finite(),
-                "the sun's direction or reach is not valid",
+                sun.direction.try_normalize().is_some() && (sun.color + sun.sky + sun.shadow_distance).is_finite(),
+                "the sun's direction, light or reach is not valid",
             ),
         ];
         rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |&(_, rule)| Err(RenderError::Invalid(rule.into())))

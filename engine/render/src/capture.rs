@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use clastic_geometry::{ClusterId, GroupId};
 use clastic_gpu::{Buffer, Commands, Device, Memory};
 use clastic_layout::{ClusterRef, View};
-use glam::{Mat4, UVec2};
+use glam::{Mat4, UVec2, Vec2, Vec4, Vec4Swizzles};
+use half::f16;
 
-use crate::Slot;
 use crate::error::Result;
 use crate::report::{States, effective_threshold, final_queue};
-use crate::target::Surfaces;
+use crate::{Slot, Target};
 
 /// A cluster that was sent to a rasteriser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,11 +40,15 @@ pub struct CapturedView {
 pub struct Capture {
     /// In pixels.
     pub size: UVec2,
-    /// sRGB.
+    /// sRGB. Empty without a tone map.
     pub pixels: Vec<[u8; 4]>,
+    /// Linear light before exposure, with alpha for coverage. Empty in a debug view.
+    pub radiance: Vec<Vec4>,
+    /// The pixels from each point to where it was in the last frame. Empty unless the camera has motion vectors.
+    pub motion: Vec<Vec2>,
     /// Reversed: `near / distance along the axis` with a perspective lens, and 0 where nothing was drawn.
     pub depth: Vec<f32>,
-    /// The camera's view, then its shadow views.
+    /// The camera's view, then the sun's shadow views, then the lights'.
     pub views: Vec<CapturedView>,
 }
 
@@ -52,46 +57,60 @@ pub(crate) struct PendingCapture {
     /// Its place among the frame's cameras.
     camera: usize,
     size: UVec2,
-    pixels: Buffer,
-    visibility: Buffer,
-    /// The views of the camera's run and of the shadows' run, with a copy of that run's list.
-    runs: [Option<(Vec<View>, Buffer)>; 2],
+    /// The picture, the radiance and the motion vectors.
+    images: [Option<Buffer>; 3],
+    visibility: Option<Buffer>,
+    /// Each run's views, with a copy of its list.
+    runs: [Option<(Vec<View>, Buffer)>; 3],
 }
 
 fn copy_to_host(device: &Arc<Device>, commands: &mut Commands, buffer: &Buffer) -> Result<Buffer> {
     let copy = Buffer::new(device, "a capture", buffer.bytes(), Memory::Readback)?;
+    commands.barrier();
     commands.copy((buffer, 0), (&copy, 0), buffer.bytes());
     commands.barrier();
     Ok(copy)
 }
 
-/// Keeps a run's list of clusters, which the next run will overwrite.
-pub(crate) fn keep_list(
-    device: &Arc<Device>,
-    commands: &mut Commands,
-    views: &[View],
-    visible: &Buffer,
-) -> Result<(Vec<View>, Buffer)> {
-    Ok((views.to_vec(), copy_to_host(device, commands, visible)?))
-}
-
 impl PendingCapture {
-    pub fn new(
+    pub fn new(camera: usize, size: UVec2) -> Self {
+        Self { camera, size, images: Default::default(), visibility: None, runs: Default::default() }
+    }
+
+    /// Keeps a run's list of clusters, which a later run will overwrite.
+    pub fn keep_list(
+        &mut self,
         device: &Arc<Device>,
         commands: &mut Commands,
-        camera: usize,
-        surfaces: &Surfaces,
-        runs: [Option<(Vec<View>, Buffer)>; 2],
-    ) -> Result<Self> {
-        let pixels = Buffer::new(device, "a capture", surfaces.visibility.bytes() / 2, Memory::Readback)?;
-        commands.read_picture(&surfaces.picture, &pixels);
-        let visibility = copy_to_host(device, commands, &surfaces.visibility)?;
-        Ok(Self { camera, size: surfaces.picture.size().into(), pixels, visibility, runs })
+        run: usize,
+        (views, list): (&[View], &Buffer),
+    ) -> Result<()> {
+        self.runs[run] = Some((views.to_vec(), copy_to_host(device, commands, list)?));
+        Ok(())
+    }
+
+    /// Keeps all that the shot drew.
+    pub fn keep_target(&mut self, device: &Arc<Device>, commands: &mut Commands, target: &Target) -> Result<()> {
+        self.visibility = target.0.as_ref().map(|s| copy_to_host(device, commands, &s.visibility)).transpose()?;
+        for (copy, image) in self.images.iter_mut().zip([target.picture(), target.radiance(), target.motion()]) {
+            let Some(image) = image else { continue };
+            commands.read_picture(
+                image,
+                copy.insert(Buffer::new(device, "a capture", image.level_bytes(0), Memory::Readback)?),
+            );
+        }
+        Ok(())
+    }
+
+    /// What `copy` holds for each pixel, or nothing.
+    fn pixels<'a, T: Pod>(&self, copy: &'a Option<Buffer>) -> &'a [T] {
+        copy.as_ref().map_or(&[], |copy| copy.read(0, self.size.element_product() as usize))
     }
 
     pub fn read(self, states: &[States]) -> Capture {
         let mut captured = Vec::new();
-        for ((views, list), state) in self.runs.iter().flatten().zip(&states[self.camera]) {
+        for (run, state) in self.runs.iter().zip(&states[self.camera]) {
+            let Some((views, list)) = run else { continue };
             let (_, queue) = final_queue(state);
             let list: &[ClusterRef] = list.read(0, queue.count.min(queue.capacity) as usize);
             for (view, index) in views.iter().zip(0..) {
@@ -111,8 +130,15 @@ impl PendingCapture {
                 });
             }
         }
-        let count = self.size.element_product() as usize;
-        let depth = self.visibility.read::<[f32; 2]>(0, count).iter().map(|&[_, depth]| depth).collect();
-        Capture { size: self.size, pixels: self.pixels.read(0, count).to_vec(), depth, views: captured }
+        let [picture, radiance, motion] = &self.images;
+        let floats = |copy| self.pixels::<[f16; 4]>(copy).iter().map(|halves| Vec4::from(halves.map(f32::from)));
+        Capture {
+            size: self.size,
+            pixels: self.pixels(picture).to_vec(),
+            radiance: floats(radiance).collect(),
+            motion: floats(motion).map(Vec4::xy).collect(),
+            depth: self.pixels::<[f32; 2]>(&self.visibility).iter().map(|&[_, depth]| depth).collect(),
+            views: captured,
+        }
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct CutPlan {
     pub compute: bool,
     /// Whether the target holds ids beside depth.
     pub ids: bool,
+    /// Whether there can be masked clusters.
+    pub masked: bool,
     /// Whether the scene has enough clusters to fill a list.
     pub may_overflow: bool,
 }
@@ -74,8 +76,14 @@ impl Cut<'_> {
 
     /// Builds the depth pyramid, for this frame's late phase and the next frame's early one.
     pub fn build_pyramid(&self, commands: &mut Commands) {
-        let [x, y] = self.plan.size.to_array().map(|side| side.div_ceil(PYRAMID_TILE));
-        commands.dispatch(&self.pipelines.pyramid, &self.plan.pass, [x, y, 1]);
+        self.reduce(commands, self.plan.pass.target, self.plan.size);
+    }
+
+    /// Builds each view's pyramid from its image of `size` in `source`.
+    pub fn reduce(&self, commands: &mut Commands, source: Ptr<u32>, size: UVec2) {
+        let [x, y] = size.to_array().map(|side| side.div_ceil(PYRAMID_TILE));
+        let pass = CutPass { target: source, ..self.plan.pass };
+        commands.dispatch(&self.pipelines.pyramid, &pass, [x, y, pass.view_count]);
         commands.compute_barrier();
     }
 }

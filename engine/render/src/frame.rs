@@ -6,16 +6,17 @@ use std::sync::Arc;
 use clastic_gpu::{Commands, Device};
 use clastic_layout::*;
 
-use crate::capture::{self, PendingCapture};
+use crate::capture::PendingCapture;
 use crate::cut::Cut;
 use crate::error::Result;
 use crate::lists::Capacities;
 use crate::passes::{Passes, Section};
 use crate::pipelines::Pipelines;
-use crate::plan::{Constants, Plan, Planner, Shared};
+use crate::plan::{Plan, Planner, Staged};
 use crate::report::{PendingFrame, States};
-use crate::target::Surfaces;
-use crate::{FrameReport, Scene, Shot, Sun, Target, shade};
+use crate::shade::Screen;
+use crate::shared::Shared;
+use crate::{FrameReport, Lights, Scene, Shot, Target};
 
 /// Records frames. It never submits, and never waits for the GPU.
 pub struct Renderer {
@@ -27,7 +28,8 @@ pub struct Renderer {
     pub(crate) pipelines: Arc<Pipelines>,
     shared: Shared,
     /// Of the frame that is being recorded.
-    plans: Vec<(Constants, Plan)>,
+    staged: Vec<Staged>,
+    plans: Vec<Plan>,
     /// What the lists should hold.
     wanted: Capacities,
     in_flight: VecDeque<PendingFrame>,
@@ -48,6 +50,7 @@ impl Renderer {
             device: device.clone(),
             pipelines,
             shared: Shared::new(device)?,
+            staged: Vec::new(),
             plans: Vec::new(),
             wanted: Capacities::INITIAL,
             in_flight: VecDeque::new(),
@@ -73,20 +76,13 @@ impl Renderer {
         &mut self,
         commands: &mut Commands,
         scene: &mut Scene,
-        sun: &Sun,
+        lights: &Lights,
         shots: &[Shot],
         targets: &mut [Target],
     ) -> Result<()> {
         puffin::profile_function!();
         self.report()?;
-        shots.iter().try_for_each(|shot| shot.check(sun, self.device.capabilities()))?;
-        // Whatever earlier frames asked for, the lists always hold the roots of every instance.
-        let views = if sun.shadow_distance > 0.0 { CASCADE_COUNT } else { 1 };
-        self.wanted.chunks = self.wanted.chunks.max(scene.tables().chunk_count * views);
-        self.wanted.clusters =
-            self.wanted.clusters.max((scene.clusters().roots * u64::from(views)).try_into().unwrap_or(u32::MAX));
-        self.shared.fit(&self.device, self.wanted.rounded(&self.device), sun, shots)?;
-
+        shots.iter().try_for_each(|shot| shot.check(&lights.sun, self.device.capabilities()))?;
         let mut frame = match self.spare.pop().filter(|frame| frame.has_room(shots.len())) {
             Some(frame) => frame,
             None => PendingFrame::new(&self.device, shots.len())?,
@@ -95,15 +91,25 @@ impl Renderer {
         frame.timer.reset(commands);
         commands.barrier();
         frame.timer.stamp(commands, 0);
-        commands.label(c"upload", |commands| scene.upload(commands, &self.pipelines))?;
+        let motion = shots.iter().any(|shot| shot.camera.has_motion());
+        commands.label(c"upload", |commands| scene.upload(commands, &self.pipelines, motion))?;
 
-        let planner = Planner { device: &self.device, shared: &self.shared, scene, sun, auto_split: self.auto_split };
+        self.staged.resize_with(shots.len(), Staged::default);
+        for (staged, shot) in self.staged.iter_mut().zip(shots) {
+            staged.stage(&self.device, shot, lights, scene.tables().frame, self.auto_split);
+        }
+        self.wanted.allow_for(scene, &self.staged);
+        self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged)?;
+        if shots.iter().any(|shot| shot.camera.is_shaded()) {
+            self.shared.update_sky(&self.device, commands, &self.pipelines, &lights.sun)?;
+        }
+
+        let mut planner = Planner { device: &self.device, shared: &self.shared, scene, sun: &lights.sun, start: 0 };
         self.plans.clear();
-        for (index, shot) in shots.iter().enumerate() {
-            let surfaces = targets[shot.target].fit(&self.device, commands, shot.camera.size.into())?;
-            let (constants, plan, runs) = planner.plan(commands, index, shot, surfaces)?;
-            self.plans.push((constants, plan));
-            frame.runs.push(runs);
+        for staged in &mut self.staged {
+            let surfaces = targets[staged.shot.target].fit(&self.device, commands, &staged.shot.camera)?;
+            self.plans.push(planner.plan(commands, staged, surfaces));
+            frame.runs.push((staged.runs(), staged.known_stats()));
         }
         commands.barrier();
         self.run_plans(commands, &mut frame, shots, targets)?;
@@ -120,25 +126,21 @@ impl Renderer {
         targets: &[Target],
     ) -> Result<()> {
         let PendingFrame { timer, marks, counters, captures, detailed, replay, plans, .. } = frame;
-        let (wanted, capturing) = (self.plans.iter().map(|(_, plan)| plan), shots.iter().any(|shot| shot.capture));
-        let stale = capturing
-            || *detailed != self.detailed_timing
-            || plans.as_ref().is_none_or(|plans| !plans.iter().eq(wanted.clone()));
+        let capturing = shots.iter().any(|shot| shot.capture);
+        let stale = capturing || *detailed != self.detailed_timing || plans.as_ref() != Some(&self.plans);
         let record = |commands: &mut Commands| {
             // A capture's buffers belong to one frame.
-            (*plans, *detailed) = ((!capturing).then(|| wanted.copied().collect()), self.detailed_timing);
+            (*plans, *detailed) = ((!capturing).then(|| self.plans.clone()), self.detailed_timing);
             *marks = vec![(Section::Geometry, c"upload")];
+            commands.bind_images();
             let mut passes = Passes { commands, timer, marks, section: Section::Geometry, detailed: *detailed };
-            for (index, (constants, plan)) in self.plans.iter().enumerate() {
-                let Some(surfaces) = &targets[plan.target].0 else { continue };
-                captures.extend(self.draw(
-                    &mut passes,
-                    plan,
-                    surfaces,
-                    shots[index].capture.then_some((index, constants)),
-                )?);
+            for (index, (plan, staged)) in self.plans.iter().zip(&self.staged).enumerate() {
+                let mut capture = staged.shot.capture.then(|| PendingCapture::new(index, plan.camera.size));
+                self.draw(&mut passes, plan, &targets[plan.target], capture.as_mut().map(|capture| (capture, staged)))?;
+                captures.extend(capture);
                 let (bytes, from) =
                     (size_of::<States>() as u64, plan.camera.pass.state.0 - self.shared.constants.address());
+                passes.commands.barrier();
                 passes.commands.copy((&self.shared.constants, from), (counters, index as u64 * bytes), bytes);
             }
             timer.stamp(commands, marks.len());
@@ -158,54 +160,72 @@ impl Renderer {
         &self,
         passes: &mut Passes,
         plan: &Plan,
-        surfaces: &Surfaces,
-        capture: Option<(usize, &Constants)>,
-    ) -> Result<Option<PendingCapture>> {
-        let cut = |plan| Cut { plan, pipelines: &self.pipelines, constants: &self.shared.constants };
-        let keep_list = |commands: &mut Commands, views: fn(&Constants) -> &[View]| {
-            let keep = |(_, constants)| {
-                capture::keep_list(&self.device, commands, views(constants), &self.shared.lists.visible)
-            };
-            capture.map(keep).transpose()
+        target: &Target,
+        mut capture: Option<(&mut PendingCapture, &Staged)>,
+    ) -> Result<()> {
+        let (Self { device, pipelines, shared, .. }, Some(surfaces)) = (self, &target.0) else { return Ok(()) };
+        let cut = |plan| Cut { plan, pipelines, constants: &shared.constants };
+        let (camera, screen) = (cut(&plan.camera), Screen { plan: &plan.screen, size: plan.camera.size, pipelines });
+        let shadows =
+            || (0..2).filter_map(|run| Some((run + 1, cut(plan.shadows[run].as_ref()?), &shared.shadows[run])));
+        let mut keep_list = |commands: &mut Commands, run: usize| match &mut capture {
+            Some((capture, staged)) => {
+                capture.keep_list(device, commands, run, (staged.views(run), &shared.lists.visible[run.min(1)]))
+            }
+            None => Ok(()),
         };
 
-        // Shadows come first, because shading needs the camera's list of clusters and both runs fill the same one.
-        let mut shadow_list = None;
-        if let (Some(shadows), Some(depth)) = (plan.shadows.as_ref().map(cut), &self.shared.shadow_depth) {
-            passes.section = Section::Shadows;
-            passes.pass(c"shadow cut", |commands| {
-                commands.clear(depth, 0);
-                shadows.select(commands, PHASE_EARLY, true);
-            });
-            passes.pass(c"shadow raster", |commands| shadows.draw(commands, PHASE_EARLY));
-            shadow_list = keep_list(passes.commands, |constants| &constants.cascades)?;
-        }
-
         passes.section = Section::Geometry;
-        let camera = cut(&plan.camera);
         passes.pass(c"early cut", |commands| {
             commands.clear(&surfaces.visibility, 0);
             camera.select(commands, PHASE_EARLY, !plan.has_history);
         });
         passes.pass(c"early raster", |commands| camera.draw(commands, PHASE_EARLY));
-        if plan.builds_pyramid {
+        if plan.occludes {
             passes.pass(c"depth pyramid", |commands| camera.build_pyramid(commands));
         }
         if plan.has_history {
             passes.pass(c"late cut", |commands| camera.select(commands, PHASE_LATE, true));
             passes.pass(c"late raster", |commands| camera.draw(commands, PHASE_LATE));
         }
-        if !self.device.capabilities().atomics64 {
+        if !device.capabilities().atomics64 {
             passes.pass(c"ids", |commands| camera.draw_ids(commands));
         }
+        keep_list(passes.commands, 0)?;
 
         passes.section = Section::Shading;
-        if let Some(counts) = surfaces.overdraw.as_ref().filter(|_| plan.shade.show == SHOW_OVERDRAW) {
+        if let Some(counts) = &surfaces.overdraw {
             passes.pass(c"overdraw", |commands| camera.draw_counts(commands, counts));
         }
-        passes.pass(c"shade", |commands| shade::shade(commands, &self.pipelines, &plan.shade, plan.camera.size));
+        if plan.screen.blends {
+            passes.pass(c"blended raster", |commands| {
+                shared.first_layers.fill(commands, 4 * u64::from(plan.camera.size.element_product()), 0);
+                commands.barrier();
+                camera.draw_layers(commands);
+            });
+        }
+        screen.sort_lamps(passes);
 
-        let lists = [keep_list(passes.commands, |constants| std::slice::from_ref(&constants.camera))?, shadow_list];
-        capture.map(|(index, _)| PendingCapture::new(&self.device, passes.commands, index, surfaces, lists)).transpose()
+        // Shadows come after the camera, so that they can leave out the casters that shade nothing that it sees.
+        passes.section = Section::Shadows;
+        if shadows().next().is_some() {
+            passes.pass(c"shadow receivers", |commands| {
+                shadows().for_each(|(_, cut, buffers)| buffers.clear(commands, &cut));
+                commands.barrier();
+                if plan.occludes {
+                    screen.run(commands, &pipelines.receivers);
+                    shadows().for_each(|(_, cut, buffers)| buffers.build_pyramids(commands, &cut));
+                }
+            });
+        }
+        for (run, cut, _) in shadows() {
+            let names = [[c"shadow cut", c"shadow raster"], [c"light shadow cut", c"light shadow raster"]][run - 1];
+            passes.pass(names[0], |commands| cut.select(commands, PHASE_EARLY, true));
+            passes.pass(names[1], |commands| cut.draw(commands, PHASE_EARLY));
+            keep_list(passes.commands, run)?;
+        }
+
+        screen.make_picture(passes);
+        capture.map_or(Ok(()), |(capture, _)| capture.keep_target(device, passes.commands, target))
     }
 }

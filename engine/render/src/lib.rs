@@ -1,4 +1,4 @@
-//! The GPU's part of a frame: culling, the cut, three rasterisers, shadows and shading.
+//! The GPU's part of a frame: culling, the cut, three rasterisers, shadows, shading and the passes after it.
 //!
 //! Everything here only records commands. [`Renderer::record`] in `frame.rs` is the frame from top to bottom; a
 //! [`Scene`] holds the instances that it draws, and each camera draws into its own [`Target`].
@@ -10,7 +10,11 @@ mod cascades;
 mod cut;
 mod error;
 mod frame;
+mod lamps;
+mod light;
 mod lists;
+mod look;
+mod material;
 mod model;
 mod passes;
 mod pipelines;
@@ -19,15 +23,21 @@ mod raster;
 mod report;
 mod scene;
 mod shade;
+mod shadows;
+mod shared;
+mod table;
 mod target;
 mod view;
 
 pub use calibrate::Calibration;
-pub use camera::{Camera, DebugView, Lens, Raster, Shot, Sun};
+pub use camera::{Camera, DebugView, Lens, Raster, Shot, ToneMap};
 pub use capture::{Capture, CapturedView, DrawnCluster};
 pub use clastic_layout::InstanceUpdate;
 pub use error::RenderError;
 pub use frame::Renderer;
+pub use light::{Cone, Light, Lights, PlacedLight, Sun};
+pub use look::Look;
+pub use material::GpuMaterial;
 pub use model::GpuModel;
 pub use report::{CameraStats, FrameReport, GpuTimes};
 pub use scene::{MeshIndex, Scene, Slot, Visibility};

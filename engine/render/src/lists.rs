@@ -5,7 +5,14 @@ use std::sync::Arc;
 use clastic_gpu::{Buffer, Device, Memory};
 use clastic_layout::*;
 
+use crate::Scene;
 use crate::error::Result;
+use crate::plan::Staged;
+
+/// The layers that there is room for from the start, on average over a picture.
+const LAYERS_PER_PIXEL: u32 = 4;
+/// Sixteen for each pixel of a 4K picture, in 1.5 GiB.
+const MOST_LAYERS: u32 = 1 << 27;
 
 /// Entries in each list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +21,32 @@ pub(crate) struct Capacities {
     pub items: u32,
     pub deferred: u32,
     pub clusters: u32,
+    /// Of clusters: each has its own bins.
+    pub kinds: u32,
+    /// Fragments of blended surfaces.
+    pub layers: u32,
 }
 
 impl Capacities {
     /// Enough for a full screen of pixel-sized triangles several times over.
-    pub const INITIAL: Self = Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17 };
+    pub const INITIAL: Self =
+        Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17, kinds: 1, layers: 0 };
+
+    /// Raises each capacity to what these shots need, whatever earlier frames asked for.
+    pub fn allow_for(&mut self, scene: &Scene, shots: &[Staged]) {
+        let kinds = [CLASS_MASKED, CLASS_BLENDED].iter().rposition(|&class| scene.has_class(class));
+        self.kinds = self.kinds.max(kinds.map_or(1, |last| last as u32 + 2));
+        for staged in shots {
+            let [_, cascades, lamps] = [0, 1, 2].map(|run| staged.views(run).len() as u32);
+            self.chunks = self.chunks.max(scene.tables().chunk_count * cascades.max(lamps).max(1));
+            // The roots of every instance. Few instances are in range of a lamp, so its views are not counted.
+            let roots = scene.clusters().roots * u64::from(cascades.max(1));
+            self.clusters = self.clusters.max(roots.try_into().unwrap_or(u32::MAX));
+            if scene.has_class(CLASS_BLENDED) {
+                self.layers = self.layers.max(LAYERS_PER_PIXEL * staged.shot.camera.size.element_product());
+            }
+        }
+    }
 
     /// Raises each capacity to what a run of the cut, which ended in `state`, should have had.
     /// `cluster_cap` is the user's own cap, beyond which there is no point in growing.
@@ -36,6 +64,7 @@ impl Capacities {
         self.items = self.items.max(wanted(QUEUE_ITEMS, 2 * MAX_ROUNDS));
         self.deferred = self.deferred.max(wanted(QUEUE_DEFERRED, 1));
         self.clusters = self.clusters.max(wanted(QUEUE_VISIBLE, 1).min(cluster_cap));
+        self.layers = self.layers.max(state.layer_count.saturating_add(state.layer_count / 2));
     }
 
     /// A scene with no more clusters than this cannot fill any list.
@@ -53,6 +82,8 @@ impl Capacities {
             items: round(self.items),
             deferred: round(self.deferred),
             clusters: round(self.clusters),
+            kinds: self.kinds,
+            layers: self.layers.min(MOST_LAYERS).next_power_of_two(),
         }
     }
 }
@@ -60,7 +91,9 @@ impl Capacities {
 /// Shared by all cameras and their shadow views, which are drawn one after another.
 pub(crate) struct Lists {
     pub capacities: Capacities,
-    pub visible: Buffer,
+    /// The camera's, which shading reads, and that of its shadow views.
+    pub visible: [Buffer; 2],
+    pub layers: Buffer,
     chunk_items: Buffer,
     items: Buffer,
     deferred: Buffer,
@@ -72,23 +105,29 @@ impl Lists {
         let list = |name, count: u32, entry_bytes: usize| {
             Buffer::new(device, name, u64::from(count) * entry_bytes as u64, Memory::Device)
         };
+        let visible = || list("a list of clusters", capacities.clusters, size_of::<ClusterRef>());
         Ok(Self {
             capacities,
-            visible: list("the list of clusters", capacities.clusters, size_of::<ClusterRef>())?,
+            visible: [visible()?, visible()?],
+            layers: list("the layers of blended surfaces", capacities.layers, size_of::<Layer>())?,
             chunk_items: list("the lists of chunks", capacities.chunks, 2 * size_of::<ChunkItem>())?,
             items: list("the lists of BVH nodes", capacities.items, 3 * size_of::<Item>())?,
             deferred: list("the list of hidden clusters", capacities.deferred, size_of::<ClusterRef>())?,
-            bins: list("the rasterisers' bins", capacities.clusters, BIN_COUNT as usize * size_of::<u32>())?,
+            bins: list(
+                "the rasterisers' bins",
+                capacities.clusters * capacities.kinds,
+                size_of::<[u32; BIN_COUNT as usize]>(),
+            )?,
         })
     }
 
     /// Push constants with the lists filled in.
-    pub fn pass(&self) -> CutPass {
+    pub fn pass(&self, shadows: bool) -> CutPass {
         CutPass {
             chunk_items: Ptr::new(self.chunk_items.address()),
             items: Ptr::new(self.items.address()),
             deferred: Ptr::new(self.deferred.address()),
-            visible: Ptr::new(self.visible.address()),
+            visible: Ptr::new(self.visible[usize::from(shadows)].address()),
             bins: Ptr::new(self.bins.address()),
             item_capacity: self.capacities.items,
             cluster_capacity: self.capacities.clusters,
@@ -108,20 +147,20 @@ impl Lists {
         (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 4, queue));
         set(QUEUE_DEFERRED, self.capacities.deferred, 64, QUEUE_DEFERRED);
         (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 1, NONE));
-        for (phase, bin) in (0..2).flat_map(|phase| (0..BIN_COUNT).map(move |bin| (phase, bin))) {
+        for (batch, bin) in (0..BATCH_COUNT).flat_map(|batch| (0..BIN_COUNT).map(move |bin| (batch, bin))) {
             let hardware = bin >= COMPUTE_BINS;
             let teams =
                 if hardware { HARDWARE_THREADS / (2 << (bin - COMPUTE_BINS)) } else { COMPUTE_THREADS / (2 << bin) };
             set(
-                QUEUE_BINS + phase * BIN_COUNT + bin,
+                QUEUE_BINS + batch * BIN_COUNT + bin,
                 self.capacities.clusters,
                 teams,
-                LAUNCH_RASTER + 2 * phase + u32::from(hardware),
+                LAUNCH_RASTER + 2 * batch + u32::from(hardware),
             );
         }
-        for phase in (0..2).filter(|_| !mesh_shaders) {
+        for batch in (0..BATCH_COUNT).filter(|_| !mesh_shaders) {
             let draw = Launch { arguments: [0, 1, 0, 0], group_vertices: 3 * CLUSTER_SIZE, ..Launch::default() };
-            state.launches[(LAUNCH_RASTER + 2 * phase + 1) as usize] = draw;
+            state.launches[(LAUNCH_RASTER + 2 * batch + 1) as usize] = draw;
         }
         state
     }

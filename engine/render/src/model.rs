@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use clastic_geometry::{self as geometry, Bvh, BvhTarget, FormatError, GroupId, Model, Part};
-use clastic_gpu::{Buffer, Commands, Device, Image, ImageKind, Memory, sampler_index};
-use clastic_layout::{BVH_GROUP, BvhChild, Group, MAX_ROUNDS, Material, Mesh, NONE, Ptr, ROOT_ERROR};
+use clastic_gpu::{Buffer, Commands, Device, Image, Memory};
+use clastic_layout::{BVH_GROUP, BvhChild, Group, MAX_ROUNDS, Material, Mesh, Ptr, ROOT_ERROR};
 use glam::{DVec3, Vec2};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::material;
 
 /// Shaders read whole words beyond the last field of a page.
 const PAGE_PADDING: u64 = 16;
@@ -35,6 +36,11 @@ pub(crate) struct ClusterCounts {
 /// A model that is ready to be shown. It can be made on any thread; the first frame that shows it uploads it.
 pub struct GpuModel {
     pub(crate) meshes: Vec<MeshEntry>,
+    /// Those of any of its materials.
+    pub(crate) class_bits: u32,
+    /// The bindless index of each texture.
+    pub(crate) images: Ptr<u32>,
+    materials: Vec<geometry::Material>,
     parts: Vec<Part>,
     bounds: [DVec3; 2],
     resident_bytes: u64,
@@ -72,6 +78,7 @@ impl GpuModel {
         let resident_bytes: u64 = model.meshes.iter().map(geometry::Mesh::resident_bytes).sum();
         let mut offsets = Offsets(resident_bytes + PAGE_PADDING);
         let materials = offsets.take::<Material>(model.materials.len());
+        let images = offsets.take::<u32>(model.textures.len());
         let tables = |mesh: &geometry::Mesh| {
             let bvh = Bvh::new(mesh);
             let (groups, children) =
@@ -81,18 +88,21 @@ impl GpuModel {
         let tables: Vec<Tables> = model.meshes.iter().map(tables).collect();
         let buffer = Buffer::new(device, "a model", offsets.0, Memory::Device)?;
         let texture = |texture: &geometry::Texture| {
-            let bytes = geometry::Texture::level_sizes(texture.size).map(|[x, y]| 4 * x as usize * y as usize).sum();
-            Ok((Image::new(device, ImageKind::Texture, texture.size)?, offsets.take::<u8>(bytes)))
+            let kind = material::image_kind(device, texture.format);
+            let bytes: u64 = geometry::Texture::level_sizes(texture.size).map(|size| kind.bytes(size)).sum();
+            Ok((Image::new(device, kind, texture.size)?, offsets.take::<u8>(bytes as usize)))
         };
         let textures: Vec<_> = model.textures.iter().map(texture).collect::<Result<_>>()?;
         let mut staging = Buffer::new(device, "a model's upload", offsets.0, Memory::Upload)?;
 
         let group_offsets = decode_pages(model, staging.write(0, resident_bytes as usize))?;
         for (texture, (_, offset)) in model.textures.iter().zip(&textures) {
-            let levels = (0..texture.level_count()).map(|level| Ok(texture.rgba(level)?));
+            let levels = (0..texture.level_count()).map(|level| material::texels(device, texture, level));
             put(&mut staging, *offset, levels.collect::<Result<Vec<_>>>()?.concat().into_iter());
         }
-        put(&mut staging, materials, model.materials.iter().map(|material| gpu_material(material, &textures)));
+        put(&mut staging, images, textures.iter().map(|(image, _)| image.index()));
+        let images = Ptr::new(buffer.address() + images);
+        put(&mut staging, materials, model.materials.iter().map(|material| material::for_gpu(material, images)));
 
         let (mut meshes, mut page_address, mut group_offsets) =
             (Vec::new(), buffer.address(), group_offsets.into_iter());
@@ -155,6 +165,9 @@ impl GpuModel {
         let (parts, bounds, warnings) = (model.parts(), model.bounds(), model.warnings.clone());
         Ok(Self {
             meshes,
+            class_bits: model.materials.iter().fold(0, |bits, material| bits | u32::from(material.class())),
+            images,
+            materials: model.materials.clone(),
             parts,
             bounds,
             resident_bytes,
@@ -168,6 +181,15 @@ impl GpuModel {
     /// The instances that one entity showing this model has.
     pub fn parts(&self) -> &[Part] {
         &self.parts
+    }
+
+    /// Its materials, as a start for a [`GpuMaterial`](crate::GpuMaterial).
+    pub fn materials(&self) -> &[geometry::Material] {
+        &self.materials
+    }
+
+    pub(crate) fn texture_count(&self) -> usize {
+        self.textures.len()
     }
 
     /// The lowest and the highest corner of a box around it, in its own space.
@@ -235,19 +257,6 @@ fn gpu_child(mesh: &geometry::Mesh, child: &geometry::BvhChild) -> BvhChild {
         source_errors: child.source_errors,
         first,
         count,
-    }
-}
-
-fn gpu_material(material: &geometry::Material, textures: &[(Image, u64)]) -> Material {
-    let texture = material.base_color_texture;
-    Material {
-        base_color: material.base_color,
-        emissive: material.emissive,
-        metallic: material.metallic,
-        roughness: material.roughness,
-        base_color_texture: texture.map_or(NONE, |texture| textures[texture.texture as usize].0.index()),
-        base_color_sampler: texture.map_or(0, |texture| sampler_index(texture.wrap.map(|wrap| wrap as u32))),
-        base_color_uv_set: texture.map_or(0, |texture| texture.uv_set),
     }
 }
 

@@ -10,6 +10,8 @@ pub(crate) enum Section {
     Geometry,
     Shadows,
     Shading,
+    AmbientOcclusion,
+    AntiAliasing,
 }
 
 /// Records passes and notes when each began.

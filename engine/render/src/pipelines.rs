@@ -1,6 +1,7 @@
 //! Every pipeline, made once for a device.
 
 use std::sync::Arc;
+use std::thread::ScopedJoinHandle;
 
 use clastic_gpu::vk::ShaderStageFlags as Stage;
 use clastic_gpu::{Device, Pipeline};
@@ -16,56 +17,81 @@ pub(crate) struct Rasterisers {
     pub vertex: Pipeline,
 }
 
-pub(crate) struct Pipelines {
-    pub scatter: Pipeline,
-    pub refit: Pipeline,
-    pub chunks: Pipeline,
-    pub instances: Pipeline,
-    pub traverse: Pipeline,
-    pub deferred: Pipeline,
-    pub redo: Pipeline,
-    pub pyramid: Pipeline,
-    pub shade: Pipeline,
-    /// They write as a `WRITE_` constant says.
-    pub narrow: Rasterisers,
-    /// They write depth and id with one 64-bit atomic.
-    pub wide: Option<Rasterisers>,
+/// Declares the compute pipelines that have no variants, each with its shader.
+macro_rules! pipelines {
+    ($($name:ident: $code:ident,)*) => {
+        pub(crate) struct Pipelines {
+            $(pub $name: Pipeline,)*
+            /// They write as a `WRITE_` constant says: without an alpha test, and with one.
+            pub narrow: [Rasterisers; 2],
+            /// They write depth and id with one 64-bit atomic.
+            pub wide: Option<[Rasterisers; 2]>,
+        }
+
+        impl Pipelines {
+            /// A driver takes a while over each the first time, so they are made in parallel.
+            pub fn new(device: &Arc<Device>) -> Result<Self> {
+                puffin::profile_function!();
+                std::thread::scope(|scope| {
+                    $(let $name = scope.spawn(|| link(device, &[(Stage::COMPUTE, $code[0])]));)*
+                    let both = |wide| [0, 1].map(|alpha| scope.spawn(move || Rasterisers::new(device, alpha, wide)));
+                    let (narrow, wide) = (both(0), device.capabilities().atomics64.then(|| both(1)));
+                    let finish_both = |[opaque, alpha]: [_; 2]| Result::Ok([finish(opaque)?, finish(alpha)?]);
+                    Ok(Self {
+                        $($name: finish($name)?,)*
+                        narrow: finish_both(narrow)?,
+                        wide: wide.map(finish_both).transpose()?,
+                    })
+                })
+            }
+        }
+    };
 }
 
-impl Pipelines {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
-        puffin::profile_function!();
-        let capabilities = device.capabilities();
-        #[allow(unsafe_code, reason = "shaders follow raw addresses")]
-        // SAFETY: the shaders are our own, each is made only where its features are on, and the pipelines never leave
-        // this crate, whose passes give them only buffers that it sized and pages that it checked.
-        let link = |shaders: &[(Stage, &[u32])]| unsafe { Pipeline::new(device, shaders) };
-        let compute = |code| link(&[(Stage::COMPUTE, code)]);
-        let rasterisers = |[raster, mesh, vertex]: [&'static [u32]; 3]| -> Result<Rasterisers> {
-            Ok(Rasterisers {
-                compute: compute(raster)?,
-                mesh: capabilities
-                    .mesh_groups
-                    .map(|_| link(&[(Stage::MESH_EXT, RASTER_MESH), (Stage::FRAGMENT, mesh)]))
-                    .transpose()?,
-                vertex: link(&[(Stage::VERTEX, RASTER_VERT), (Stage::FRAGMENT, vertex)])?,
-            })
-        };
+pipelines! {
+    scatter: SCATTER_COMP,
+    restyle: RESTYLE_COMP,
+    refit: REFIT_COMP,
+    chunks: CHUNKS_COMP,
+    instances: INSTANCES_COMP,
+    traverse: TRAVERSE_COMP,
+    deferred: DEFERRED_COMP,
+    redo: REDO_COMP,
+    pyramid: PYRAMID_COMP,
+    sky_maps: SKY_MAPS_COMP,
+    lamp_sets: LAMP_SETS_COMP,
+    receivers: RECEIVERS_COMP,
+    occlusion: OCCLUSION_COMP,
+    occlusion_filter: OCCLUSION_FILTER_COMP,
+    shade: SHADE_COMP,
+    sky: SKY_COMP,
+    blend: BLEND_COMP,
+    motion: MOTION_COMP,
+    anti_alias: ANTI_ALIAS_COMP,
+    tone_map: TONE_MAP_COMP,
+    debug: DEBUG_COMP,
+}
+
+fn finish<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+#[allow(unsafe_code, reason = "shaders follow raw addresses")]
+fn link(device: &Arc<Device>, shaders: &[(Stage, &[u32])]) -> Result<Pipeline> {
+    // SAFETY: the shaders are our own, each is made only where its features are on, and the pipelines never leave this
+    // crate, whose passes give them only buffers that it sized and pages that it checked.
+    Ok(unsafe { Pipeline::new(device, shaders) }?)
+}
+
+impl Rasterisers {
+    /// Each argument is 0 or 1, as in the shaders' variants.
+    fn new(device: &Arc<Device>, alpha: usize, wide: usize) -> Result<Self> {
+        let variant = alpha | wide << 1;
+        let mesh = [(Stage::MESH_EXT, RASTER_MESH[alpha]), (Stage::FRAGMENT, RASTER_FRAG[variant | 4])];
         Ok(Self {
-            scatter: compute(SCATTER_COMP)?,
-            refit: compute(REFIT_COMP)?,
-            chunks: compute(CHUNKS_COMP)?,
-            instances: compute(INSTANCES_COMP)?,
-            traverse: compute(TRAVERSE_COMP)?,
-            deferred: compute(DEFERRED_COMP)?,
-            redo: compute(REDO_COMP)?,
-            pyramid: compute(PYRAMID_COMP)?,
-            shade: compute(SHADE_COMP)?,
-            narrow: rasterisers([RASTER_COMP, MESH_FRAG, VERTEX_FRAG])?,
-            wide: capabilities
-                .atomics64
-                .then(|| rasterisers([RASTER_COMP_64, MESH_FRAG_64, VERTEX_FRAG_64]))
-                .transpose()?,
+            compute: link(device, &[(Stage::COMPUTE, RASTER_COMP[variant])])?,
+            mesh: device.capabilities().mesh_groups.map(|_| link(device, &mesh)).transpose()?,
+            vertex: link(device, &[(Stage::VERTEX, RASTER_VERT[alpha]), (Stage::FRAGMENT, RASTER_FRAG[variant])])?,
         })
     }
 }

@@ -4,175 +4,240 @@
 //! again without recording them.
 
 use std::mem::offset_of;
-use std::sync::Arc;
 
-use clastic_gpu::{Buffer, Commands, Device, Memory};
+use clastic_gpu::{Buffer, Commands, Device};
 use clastic_layout::*;
+use glam::{DMat4, UVec2};
 
-use crate::cascades::{self, Cascades};
 use crate::cut::CutPlan;
-use crate::error::Result;
-use crate::lists::{Capacities, Lists};
+use crate::lamps::Lamps;
 use crate::report::{Run, States};
+use crate::shade::ScreenPlan;
+use crate::shared::Shared;
 use crate::target::Surfaces;
-use crate::{DebugView, Raster, Scene, Shot, Sun, shade, view};
+use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, cascades, view};
 
-/// All that the host tells the GPU about one shot.
+/// The fixed part of what the host tells the GPU about one shot. The sun's views, the lamps' views and the lamps follow.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(crate) struct Constants {
-    pub states: States,
-    pub camera: View,
-    pub cascades: Cascades,
-    pub lighting: Lighting,
+struct Constants {
+    states: States,
+    frame: Frame,
+    camera: View,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Plan {
     pub camera: CutPlan,
-    pub shadows: Option<CutPlan>,
-    pub shade: ShadePass,
-    pub builds_pyramid: bool,
+    /// The sun's, and the lamps'.
+    pub shadows: [Option<CutPlan>; 2],
+    pub screen: ScreenPlan,
+    /// Whether it builds pyramids: of its depth, and of its shadows' receivers.
+    pub occludes: bool,
     pub has_history: bool,
     /// Indexes the frame's targets.
     pub target: usize,
     /// The buffers that the commands name by handle.
-    pub serials: [Option<u64>; 4],
+    pub serials: [Option<u64>; 8],
 }
 
-/// The buffers that all shots of a frame share.
-pub(crate) struct Shared {
-    pub lists: Lists,
-    /// [`Constants`] for each shot.
-    pub constants: Buffer,
-    pub shadow_depth: Option<Buffer>,
+/// A shot with its views and its lights, which decide how much room it needs.
+#[derive(Default)]
+pub(crate) struct Staged {
+    /// With this frame's jitter.
+    pub shot: Shot,
+    camera: View,
+    cascades: Vec<View>,
+    lamps: Lamps,
 }
 
-impl Shared {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
-        Ok(Self {
-            lists: Lists::new(device, Capacities::INITIAL)?,
-            constants: constants_buffer(device, 1)?,
-            shadow_depth: None,
+impl Staged {
+    /// Overwrites itself, and keeps its memory.
+    pub fn stage(&mut self, device: &Device, shot: &Shot, lights: &Lights, frame_number: u32, auto_split: f32) {
+        self.shot = view::jittered(shot, frame_number);
+        self.camera = view::camera_view(&self.shot, device.capabilities(), auto_split);
+        let shaded = shot.camera.is_shaded();
+        self.cascades.clear();
+        if shaded && lights.sun.shadow_distance > 0.0 {
+            self.cascades.extend(cascades::views(&self.shot, &self.camera, &lights.sun));
+        }
+        self.lamps.find(&self.shot, &self.camera, if shaded { &lights.placed } else { &[] });
+    }
+
+    /// Those of run 0, 1 or 2 of the cut: the camera's, the sun's or the lamps'.
+    pub fn views(&self, run: usize) -> &[View] {
+        [std::slice::from_ref(&self.camera), &self.cascades, &self.lamps.shadow_views][run]
+    }
+
+    pub fn runs(&self) -> [Run; 3] {
+        let camera = &self.shot.camera;
+        [0, 1, 2].map(|run| Run {
+            threshold: if run == 0 { camera.pixel_error } else { camera.shadow_error },
+            cluster_cap: camera.max_clusters.unwrap_or(u32::MAX).saturating_mul(self.views(run).len() as u32),
         })
     }
 
-    /// Replaces what does not suit this frame.
-    pub fn fit(&mut self, device: &Arc<Device>, capacities: Capacities, sun: &Sun, shots: &[Shot]) -> Result<()> {
-        if capacities != self.lists.capacities {
-            self.lists = Lists::new(device, capacities)?;
-        }
-        if self.constants.bytes() < (shots.len() * size_of::<Constants>()) as u64 {
-            self.constants = constants_buffer(device, shots.len())?;
-        }
-        let bytes = 4 * u64::from(CASCADE_COUNT) * u64::from(sun.shadow_size).pow(2);
-        if shots.iter().any(|shot| has_shadows(shot, sun))
-            && self.shadow_depth.as_ref().is_none_or(|depth| depth.bytes() != bytes)
-        {
-            self.shadow_depth = Some(Buffer::new(device, "shadow maps", bytes, Memory::Device)?);
-        }
-        Ok(())
+    pub fn known_stats(&self) -> CameraStats {
+        let (lights, lights_without_shadow) = (self.lamps.lamps.len() as u32, self.lamps.unshadowed);
+        CameraStats { lights, lights_without_shadow, ..CameraStats::default() }
+    }
+
+    /// The number of sets of lamps, and the words in each.
+    pub fn lamp_sets(&self) -> UVec2 {
+        let strips = self.camera.size.map(|side| side.div_ceil(LIGHT_STRIP));
+        UVec2::new(LIGHT_SHELLS + strips.element_sum(), self.lamps.words())
+    }
+
+    /// Where each run's views start among its constants, and then its lamps.
+    fn offsets(&self) -> [usize; 4] {
+        let lamp_views = size_of::<Constants>() + size_of_val(self.views(1));
+        [offset_of!(Constants, camera), size_of::<Constants>(), lamp_views, lamp_views + size_of_val(self.views(2))]
+    }
+
+    /// Of all its constants.
+    pub fn bytes(&self) -> u64 {
+        (self.offsets()[3] + size_of_val(&self.lamps.lamps[..])) as u64
     }
 }
 
-fn constants_buffer(device: &Arc<Device>, shots: usize) -> Result<Buffer> {
-    Ok(Buffer::new(device, "frame constants", (shots * size_of::<Constants>()) as u64, Memory::Device)?)
-}
-
-fn has_shadows(shot: &Shot, sun: &Sun) -> bool {
-    sun.shadow_distance > 0.0 && shot.camera.view == DebugView::Shaded
-}
-
 pub(crate) struct Planner<'a> {
-    pub device: &'a Arc<Device>,
+    pub device: &'a Device,
     pub shared: &'a Shared,
     pub scene: &'a Scene,
     pub sun: &'a Sun,
-    pub auto_split: f32,
+    /// Where the next shot's constants go.
+    pub start: u64,
 }
 
 impl Planner<'_> {
-    /// Writes the constants of shot number `index`, and returns them with its plan and its two runs of the cut.
-    pub fn plan(
-        &self,
-        commands: &mut Commands,
-        index: usize,
-        shot: &Shot,
-        surfaces: &mut Surfaces,
-    ) -> Result<(Constants, Plan, [Run; 2])> {
-        let Self { device, shared, scene, sun, auto_split } = *self;
-        let (camera, capabilities, tables) = (&shot.camera, device.capabilities(), scene.tables());
-        if camera.view == DebugView::Overdraw && surfaces.overdraw.is_none() {
-            surfaces.overdraw = Some(Buffer::new(device, "overdraw", surfaces.visibility.bytes(), Memory::Device)?);
+    /// Writes the next shot's constants, and returns its plan.
+    pub fn plan(&mut self, commands: &mut Commands, staged: &mut Staged, surfaces: &mut Surfaces) -> Plan {
+        let Self { device, shared, scene, start, .. } = *self;
+        let previous_from_world = surfaces.advance(&staged.shot, &mut staged.camera);
+        let (camera, tables) = (&staged.shot.camera, scene.tables());
+        let cuts = [0, 1, 2].map(|run| self.cut(staged, run, surfaces));
+        let frame = self.frame(staged, &cuts, surfaces, previous_from_world);
+
+        let redo_groups = if device.capabilities().software { 64 } else { 4096 };
+        let empty = |run: Run| shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups);
+        let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera };
+        let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
+        if blends {
+            let state = &mut constants.states[0];
+            (state.first_layers, state.layers) =
+                (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
+            state.layer_capacity = shared.lists.capacities.layers;
         }
-        let shadow_depth = shared.shadow_depth.as_ref().filter(|_| has_shadows(shot, sun));
-        let mesh_shaders = capabilities.mesh_groups.is_some() && camera.raster != Raster::Vertex;
-        let cap = camera.max_clusters.unwrap_or(u32::MAX);
-        let runs = [
-            Run { threshold: camera.pixel_error, cluster_cap: cap },
-            Run { threshold: camera.shadow_error, cluster_cap: cap.saturating_mul(CASCADE_COUNT) },
-        ];
+        let [_, cascades, lamp_views, lamps] = staged.offsets().map(|offset| start + offset as u64);
+        commands.update(&shared.constants, start, &[constants]);
+        commands.update(&shared.constants, cascades, staged.views(1));
+        commands.update(&shared.constants, lamp_views, staged.views(2));
+        commands.update(&shared.constants, lamps, &staged.lamps.lamps);
 
-        let redo_groups = if capabilities.software { 64 } else { 4096 };
-        let mut camera_view = view::camera_view(shot, capabilities, auto_split);
-        surfaces.advance_history(shot, &mut camera_view);
-        let constants = Constants {
-            states: runs.map(|run| shared.lists.empty_state(run.cluster_cap, mesh_shaders, redo_groups)),
-            camera: camera_view,
-            cascades: cascades::views(shot, &camera_view, sun),
-            lighting: shade::lighting(shot, sun, shadow_depth.is_some()),
+        let pass = ShadePass {
+            camera: cuts[0].pass.views,
+            frame: self.pointer(offset_of!(Constants, frame)),
+            instances: tables.instances,
+            looks: tables.looks,
+            meshes: tables.meshes,
+            visible: cuts[0].pass.visible,
+            visibility: cuts[0].pass.target,
         };
-        let start = (index * size_of::<Constants>()) as u64;
-        commands.update(&shared.constants, start, &constants);
+        self.start += staged.bytes();
+        let [sun_maps, lamp_maps] = &shared.shadows;
+        Plan {
+            camera: cuts[0],
+            shadows: [cuts[1], cuts[2]].map(|cut| (cut.pass.view_count > 0).then_some(cut)),
+            screen: ScreenPlan::new(pass, camera, staged.lamp_sets(), blends),
+            occludes: camera.occludes(),
+            has_history: staged.camera.flags & VIEW_HAS_HISTORY != 0,
+            target: staged.shot.target,
+            serials: [
+                Some(shared.constants.serial()),
+                Some(surfaces.visibility.serial()),
+                surfaces.overdraw.as_ref().map(Buffer::serial),
+                shared.first_layers.serial(),
+                sun_maps.depth.serial(),
+                sun_maps.receivers.serial(),
+                lamp_maps.depth.serial(),
+                lamp_maps.receivers.serial(),
+            ],
+        }
+    }
 
-        let address = |offset: usize| shared.constants.address() + start + offset as u64;
-        let cut = |run: usize, views_offset, views: &[View], target: &Buffer| CutPlan {
+    /// To byte `offset` of this shot's constants.
+    fn pointer<T>(&self, offset: usize) -> Ptr<T> {
+        Ptr::new(self.shared.constants.address() + self.start + offset as u64)
+    }
+
+    fn cut(&self, staged: &Staged, run: usize, surfaces: &Surfaces) -> CutPlan {
+        let Self { device, shared, scene, .. } = *self;
+        let (views, tables) = (staged.views(run), scene.tables());
+        let (target, pyramid) = match run.checked_sub(1).map(|run| &shared.shadows[run]) {
+            Some(maps) => (maps.depth.pointer(), maps.pyramid.pointer()),
+            None => (Ptr::new(surfaces.visibility.address()), Ptr::new(surfaces.pyramid.address())),
+        };
+        let room = shared.lists.capacities.least().min(staged.runs()[run].cluster_cap);
+        let blends_as_masked = run > 0 || !staged.shot.camera.is_shaded();
+        CutPlan {
             pass: CutPass {
-                views: Ptr::new(address(views_offset)),
+                views: self.pointer(staged.offsets()[run]),
                 view_count: views.len() as u32,
-                state: Ptr::new(address(offset_of!(Constants, states) + run * size_of::<CutState>())),
+                state: self.pointer(offset_of!(Constants, states) + run * size_of::<CutState>()),
                 instances: tables.instances,
+                looks: tables.looks,
                 chunks: tables.chunks,
                 chunk_count: tables.chunk_count,
                 meshes: tables.meshes,
-                target: Ptr::new(target.address()),
-                pyramid: Ptr::new(surfaces.pyramid.address()),
-                ..shared.lists.pass()
+                target,
+                pyramid,
+                ..shared.lists.pass(run > 0)
             },
-            size: views[0].size,
+            size: views.first().map_or(UVec2::ZERO, |view| view.size),
             rounds: scene.rounds(),
-            mesh_shaders,
-            compute: views[0].compute_below > 0.0,
-            ids: views[0].pixel_words == 2,
-            may_overflow: scene.clusters().all * views.len() as u64
-                > shared.lists.capacities.least().min(runs[run].cluster_cap).into(),
-        };
-        let camera_cut = cut(0, offset_of!(Constants, camera), &[camera_view], &surfaces.visibility);
-        let shadows = shadow_depth.map(|depth| cut(1, offset_of!(Constants, cascades), &constants.cascades, depth));
-        let shadow_pass = shadows.map(|cut| cut.pass).unwrap_or_default();
-        let buffers = [Some(&shared.constants), Some(&surfaces.visibility), shadow_depth, surfaces.overdraw.as_ref()];
-        let plan = Plan {
-            camera: camera_cut,
-            shadows,
-            shade: ShadePass {
-                camera: camera_cut.pass.views,
-                cascades: shadow_pass.views,
-                lighting: Ptr::new(address(offset_of!(Constants, lighting))),
-                instances: tables.instances,
-                meshes: tables.meshes,
-                visible: camera_cut.pass.visible,
-                visibility: camera_cut.pass.target,
-                shadow_depth: Ptr::new(shadow_pass.target.0),
-                overdraw: Ptr::new(surfaces.overdraw.as_ref().map_or(0, Buffer::address)),
-                shadow_state: shadow_pass.state,
-                picture: surfaces.picture.index(),
-                show: camera.view as u32,
-            },
-            builds_pyramid: surfaces.keeps_history(),
-            has_history: camera_view.flags & VIEW_HAS_HISTORY != 0,
-            target: shot.target,
-            serials: buffers.map(|buffer| buffer.map(Buffer::serial)),
-        };
-        Ok((constants, plan, runs))
+            mesh_shaders: device.capabilities().mesh_groups.is_some() && staged.shot.camera.raster != Raster::Vertex,
+            compute: staged.camera.compute_below > 0.0,
+            ids: run == 0,
+            masked: scene.has_class(CLASS_MASKED) || blends_as_masked && scene.has_class(CLASS_BLENDED),
+            may_overflow: scene.clusters().all * views.len() as u64 > room.into(),
+        }
+    }
+
+    fn frame(&self, staged: &Staged, cuts: &[CutPlan; 3], surfaces: &Surfaces, previous_from_world: DMat4) -> Frame {
+        let (Staged { shot, lamps, .. }, tables) = (staged, self.scene.tables());
+        let world_from_screen = view::screen_from_world(shot).inverse();
+        let [cascades, lamp_shadows] = [1, 2].map(|run| ShadowMaps {
+            views: cuts[run].pass.views,
+            depth: Ptr::new(cuts[run].pass.target.0),
+            state: cuts[run].pass.state,
+            receivers: self.shared.shadows[run - 1].receivers.pointer(),
+        });
+        // Steps of the golden ratio never repeat and never bunch.
+        let phase = (f64::from(tables.frame) * std::f64::consts::GOLDEN_RATIO).fract() as f32;
+        Frame {
+            world_from_screen: world_from_screen.as_mat4(),
+            previous_from_world: previous_from_world.as_mat4(),
+            previous_from_screen: (previous_from_world * world_from_screen).as_mat4(),
+            daylight: self.shared.daylight,
+            cascade_ends: cascades::ends(self.sun),
+            cascades,
+            lamp_shadows,
+            lamps: self.pointer(staged.offsets()[3]),
+            lamp_sets: self.shared.lamp_sets.pointer(),
+            state: cuts[0].pass.state,
+            previous: tables.previous,
+            shell_from_distance: lamps.shell_from_distance,
+            jitter: shot.camera.jitter,
+            lamp_count: lamps.lamps.len() as u32,
+            shadowed_lamp_count: lamps.shadowed,
+            cascade_count: staged.cascades.len() as u32,
+            number: tables.frame,
+            occlusion_radius: shot.camera.ambient_occlusion,
+            occlusion_phase: if shot.camera.is_anti_aliased() { phase } else { 0.5 },
+            exposure: shot.camera.exposure.exp2(),
+            tone_curve: shot.camera.tone_map.unwrap_or_default() as u32,
+            show: shot.camera.view as u32,
+            ..surfaces.frame()
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Draws a phase's bins: one dispatch for the compute rasteriser and one draw for the hardware.
+//! Draws a batch's bins: one dispatch for the compute rasteriser and one draw for the hardware.
 
 use clastic_gpu::{Buffer, Commands, vk};
 use clastic_layout::*;
@@ -11,11 +11,8 @@ impl Cut<'_> {
     /// Draws into the views' own target. Without 64-bit atomics a camera gets only depth; [`Self::draw_ids`] follows.
     pub fn draw(&self, commands: &mut Commands, phase: u32) {
         let wide = self.pipelines.wide.as_ref().filter(|_| self.plan.ids);
-        self.launch(
-            commands,
-            wide.unwrap_or(&self.pipelines.narrow),
-            CutPass { phase, step: WRITE_DEPTH, ..self.plan.pass },
-        );
+        let pass = CutPass { phase, step: WRITE_DEPTH, ..self.plan.pass };
+        self.launch_solid(commands, wide.unwrap_or(&self.pipelines.narrow), pass);
         commands.barrier();
     }
 
@@ -31,16 +28,34 @@ impl Cut<'_> {
         self.draw_again(commands, CutPass { step: WRITE_COUNT, target: Ptr::new(counts.address()), ..self.plan.pass });
     }
 
-    fn draw_again(&self, commands: &mut Commands, pass: CutPass) {
+    /// Draws both phases' blended clusters into the pixels' lists of layers.
+    pub fn draw_layers(&self, commands: &mut Commands) {
         for phase in [PHASE_EARLY, PHASE_LATE] {
-            self.launch(commands, &self.pipelines.narrow, CutPass { phase, ..pass });
+            let pass = CutPass { phase, step: WRITE_LAYERS, ..self.plan.pass };
+            self.launch(commands, &self.pipelines.narrow, KIND_BLENDED, pass);
         }
         commands.barrier();
     }
 
-    /// Both write with atomics, so they may overlap.
-    fn launch(&self, commands: &mut Commands, rasterisers: &Rasterisers, pass: CutPass) {
-        let launch = LAUNCH_RASTER + 2 * pass.phase;
+    fn draw_again(&self, commands: &mut Commands, pass: CutPass) {
+        for phase in [PHASE_EARLY, PHASE_LATE] {
+            self.launch_solid(commands, &self.pipelines.narrow, CutPass { phase, ..pass });
+        }
+        commands.barrier();
+    }
+
+    /// Opaque clusters go first, so that masked ones find more of their fragments hidden.
+    fn launch_solid(&self, commands: &mut Commands, rasterisers: &[Rasterisers; 2], pass: CutPass) {
+        self.launch(commands, rasterisers, KIND_OPAQUE, pass);
+        if self.plan.masked {
+            self.launch(commands, rasterisers, KIND_MASKED, pass);
+        }
+    }
+
+    /// All write with atomics, so they may overlap.
+    fn launch(&self, commands: &mut Commands, rasterisers: &[Rasterisers; 2], kind: u32, pass: CutPass) {
+        let rasterisers = &rasterisers[usize::from(kind != KIND_OPAQUE)];
+        let launch = LAUNCH_RASTER + 2 * (pass.phase * KIND_COUNT + kind);
         let (corner, side) = (-(GUARD_BAND as f32), view::viewport_side(self.plan.size));
         let viewport = vk::Viewport { x: corner, y: corner, width: side, height: side, min_depth: 0.0, max_depth: 1.0 };
         let hardware = rasterisers.mesh.as_ref().filter(|_| self.plan.mesh_shaders).unwrap_or(&rasterisers.vertex);

@@ -22,8 +22,12 @@ pub struct GpuTimes {
     pub geometry: f64,
     /// The shadow views' cut and rasterisation.
     pub shadows: f64,
-    /// Visibility buffers to pictures.
+    /// Visibility buffers to pictures, blended surfaces included, but for the two below.
     pub shading: f64,
+    /// Both of its passes.
+    pub ambient_occlusion: f64,
+    /// With motion vectors.
+    pub anti_aliasing: f64,
 }
 
 /// What one camera drew.
@@ -39,10 +43,16 @@ pub struct CameraStats {
     pub shadow_triangles: u64,
     /// The pixel error that was used: the camera's own, unless a list was full.
     pub effective_pixel_error: f32,
-    /// The same for its shadow views.
+    /// The same for its shadow views: the larger of the sun's and the lights'.
     pub effective_shadow_error: f32,
     /// Clusters left out because even the roots did not fit under the camera's cap, or in the longest list.
     pub dropped_clusters: u32,
+    /// Fragments of blended surfaces that were left out because their list was full. It then grows.
+    pub dropped_layers: u32,
+    /// Point and spot lights that reach into its view.
+    pub lights: u32,
+    /// Of those, the ones that should cast shadows and do not, because nearer ones took all the shadow views.
+    pub lights_without_shadow: u32,
 }
 
 /// One finished frame.
@@ -62,8 +72,8 @@ pub struct FrameReport {
     pub lists_grew: bool,
 }
 
-/// The camera's counters, then those of its shadow views.
-pub(crate) type States = [CutState; 2];
+/// The counters of a shot's runs of the cut: the camera's, the sun's and the lamps'.
+pub(crate) type States = [CutState; 3];
 
 /// What the host must remember of a run of the cut in order to read its counters.
 #[derive(Clone, Copy)]
@@ -79,7 +89,8 @@ pub(crate) struct PendingFrame {
     pub marks: Vec<(Section, &'static CStr)>,
     /// [`States`] for each camera.
     pub counters: Buffer,
-    pub runs: Vec<[Run; 2]>,
+    /// For each camera, its runs and the statistics that the host knows by itself.
+    pub runs: Vec<([Run; 3], CameraStats)>,
     pub captures: Vec<PendingCapture>,
     pub detailed: bool,
     pub replay: Replay,
@@ -107,7 +118,7 @@ pub(crate) fn effective_threshold(state: &CutState, threshold: f32) -> f32 {
 }
 
 impl PendingFrame {
-    const PASSES_PER_CAMERA: usize = 20;
+    const PASSES_PER_CAMERA: usize = 28;
 
     pub fn new(device: &Arc<Device>, cameras: usize) -> Result<Self> {
         Ok(Self {
@@ -138,28 +149,30 @@ impl PendingFrame {
                 Section::Geometry => &mut times.geometry,
                 Section::Shadows => &mut times.shadows,
                 Section::Shading => &mut times.shading,
+                Section::AmbientOcclusion => &mut times.ambient_occlusion,
+                Section::AntiAliasing => &mut times.anti_aliasing,
             } += ms;
             report.passes.extend(self.detailed.then(|| (name.to_str().unwrap_or_default(), ms)));
         }
 
         let states: &[States] = self.counters.read(0, self.runs.len());
         report.cameras.clear();
-        for (states, runs) in states.iter().zip(self.runs.drain(..)) {
+        for (states, (runs, known)) in states.iter().zip(self.runs.drain(..)) {
             states.iter().zip(runs).for_each(|(state, run)| wanted.learn(state, run.cluster_cap));
-            let [(redone, queue), (shadows_redone, shadow_queue)] = states.each_ref().map(final_queue);
-            let hardware_bins =
-                (0..2 * BIN_COUNT).filter(|bin| bin % BIN_COUNT >= COMPUTE_BINS).map(|bin| QUEUE_BINS + bin);
+            let (camera, queues) = (&states[0], states.each_ref().map(|state| final_queue(state).1));
+            let triangles = |state: &CutState| u64::from(state.triangles[usize::from(final_queue(state).0)]);
+            let error = |run: usize| effective_threshold(&states[run], runs[run].threshold);
+            let bins = camera.queues[QUEUE_BINS as usize..].chunks(BIN_COUNT as usize);
             report.cameras.push(CameraStats {
-                triangles: states[0].triangles[usize::from(redone)].into(),
-                clusters: queue.count.min(queue.capacity),
-                hardware_clusters: hardware_bins.map(|bin| states[0].queues[bin as usize].count).sum(),
-                shadow_triangles: states[1].triangles[usize::from(shadows_redone)].into(),
-                effective_pixel_error: effective_threshold(&states[0], runs[0].threshold),
-                effective_shadow_error: effective_threshold(&states[1], runs[1].threshold),
-                dropped_clusters: [queue, shadow_queue]
-                    .iter()
-                    .map(|queue| queue.count.saturating_sub(queue.capacity))
-                    .sum(),
+                triangles: triangles(camera),
+                clusters: queues[0].count.min(queues[0].capacity),
+                hardware_clusters: bins.flat_map(|bins| &bins[COMPUTE_BINS as usize..]).map(|bin| bin.count).sum(),
+                shadow_triangles: states[1..].iter().map(triangles).sum(),
+                effective_pixel_error: error(0),
+                effective_shadow_error: error(1).max(error(2)),
+                dropped_clusters: queues.iter().map(|queue| queue.count.saturating_sub(queue.capacity)).sum(),
+                dropped_layers: camera.layer_count.saturating_sub(camera.layer_capacity),
+                ..known
             });
         }
         report.captures.clear();

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory};
+use clastic_gpu::{Commands, Device};
 use clastic_layout::*;
 use glam::{DAffine3, IVec3, UVec2};
 
 use crate::error::Result;
+use crate::look::Looks;
+use crate::material::Classes;
 use crate::model::ClusterCounts;
 use crate::pipelines::{Pipelines, rows};
-use crate::{GpuModel, RenderError, view};
+use crate::table::{Batches, Table};
+use crate::{GpuModel, Look, RenderError, view};
 
 /// Shaders keep a slot in 24 bits.
 const MAX_SLOTS: usize = 1 << 24;
-/// An upload buffer that has not been needed for this many frames is freed.
-const IDLE_FRAMES: u64 = 240;
 
 /// Indexes the mesh table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub struct Visibility {
     pub layers: u8,
     /// Whether those cameras' shadow views draw it.
     pub casts_shadow: bool,
+    /// Whether they draw it with the slot's [`Look`].
+    pub has_look: bool,
 }
 
 impl Slot {
@@ -44,11 +47,12 @@ impl Slot {
         }
         let cell = (cell + IVec3::splat(1 << (CELL_BITS - 1))).as_u64vec3();
         let shadow = if visibility.casts_shadow { INSTANCE_CASTS_SHADOW } else { 0 };
+        let look = if visibility.has_look { INSTANCE_HAS_LOOK } else { 0 };
         InstanceUpdate {
             linear: [linear.x_axis, linear.y_axis, linear.z_axis],
             offset,
             cell: bytemuck::cast::<u64, UVec2>(cell.x | cell.y << CELL_BITS | cell.z << (2 * CELL_BITS)),
-            flags: mesh.0 | shadow | u32::from(visibility.layers) << INSTANCE_LAYER_SHIFT,
+            flags: mesh.0 | shadow | look | u32::from(visibility.layers) << INSTANCE_LAYER_SHIFT,
             slot: self.0,
         }
     }
@@ -56,29 +60,6 @@ impl Slot {
     /// The update that empties this slot.
     pub fn clear(self) -> InstanceUpdate {
         InstanceUpdate { slot: self.0, ..InstanceUpdate::default() }
-    }
-}
-
-/// A buffer that keeps its contents as it grows, and is zero where nothing was written.
-#[derive(Default)]
-struct Table(Option<Buffer>);
-
-impl Table {
-    fn reserve<T>(&mut self, device: &Arc<Device>, commands: &mut Commands, name: &str, count: usize) -> Result<()> {
-        let (needed, held) = ((count.max(1) * size_of::<T>()) as u64, self.0.as_ref().map_or(0, Buffer::bytes));
-        if needed > held {
-            let grown = Buffer::new(device, name, needed.max(2 * held), Memory::Device)?;
-            commands.barrier();
-            self.0.as_ref().inspect(|old| commands.copy((old, 0), (&grown, 0), held));
-            commands.clear(&grown, held);
-            commands.barrier();
-            self.0 = Some(grown);
-        }
-        Ok(())
-    }
-
-    fn pointer<T>(&self) -> Ptr<T> {
-        Ptr::new(self.0.as_ref().map_or(0, Buffer::address))
     }
 }
 
@@ -95,10 +76,14 @@ pub struct Scene {
     free_slots: Vec<Slot>,
     clusters: ClusterCounts,
     resident_bytes: u64,
-    /// Updates for the next frame, in order, each with its count.
-    batches: Vec<(Buffer, u32)>,
-    /// Upload buffers, each with the last frame that read it.
-    spare: Vec<(Buffer, FrameId)>,
+    /// Of the meshes.
+    classes: Classes,
+    /// Frames that it has been uploaded for.
+    frames: u32,
+    moves: Batches,
+    looks: Looks,
+    /// Empty until a camera asks for motion vectors.
+    previous_table: Table,
     mesh_table: Table,
     instance_table: Table,
     chunk_table: Table,
@@ -117,8 +102,11 @@ impl Scene {
             free_slots: Vec::new(),
             clusters: ClusterCounts::default(),
             resident_bytes: 0,
-            batches: Vec::new(),
-            spare: Vec::new(),
+            classes: Classes::default(),
+            frames: 0,
+            moves: Batches::default(),
+            looks: Looks::default(),
+            previous_table: Table::default(),
             mesh_table: Table::default(),
             instance_table: Table::default(),
             chunk_table: Table::default(),
@@ -136,6 +124,7 @@ impl Scene {
             self.meshes.resize(self.meshes.len().max(index.0 as usize + 1), None);
             self.meshes[index.0 as usize] = Some((model.clone(), mesh));
             self.rounds[model.meshes[mesh].rounds as usize] += 1;
+            self.classes.add(model.class_bits);
             self.new_meshes.push(index);
             index
         };
@@ -147,6 +136,7 @@ impl Scene {
         for &index in meshes {
             if let Some((model, mesh)) = self.meshes[index.0 as usize].take() {
                 self.rounds[model.meshes[mesh].rounds as usize] -= 1;
+                self.classes.remove(model.class_bits);
                 self.resident_bytes -= if mesh == 0 { model.resident_bytes() } else { 0 };
                 self.free_meshes.push(index);
             }
@@ -181,20 +171,18 @@ impl Scene {
     pub fn release_slot(&mut self, slot: Slot, mesh: MeshIndex) {
         let ClusterCounts { roots, all } = self.clusters_of(mesh);
         self.clusters = ClusterCounts { roots: self.clusters.roots - roots, all: self.clusters.all - all };
+        self.looks.forget(slot);
         self.free_slots.push(slot);
     }
 
     /// Room for a batch of `count` updates, in memory that the GPU reads. Write all of them, each for another slot.
     pub fn updates(&mut self, count: usize) -> Result<&mut [InstanceUpdate]> {
-        let (bytes, finished) = ((count * size_of::<InstanceUpdate>()) as u64, self.device.finished());
-        let fits = |(buffer, last_use): &(Buffer, FrameId)| {
-            *last_use <= finished && (bytes..=4 * bytes + 4096).contains(&buffer.bytes())
-        };
-        let buffer = match self.spare.iter().position(fits) {
-            Some(index) => self.spare.swap_remove(index).0,
-            None => Buffer::new(&self.device, "instance updates", (bytes + bytes / 4).max(4096), Memory::Upload)?,
-        };
-        Ok(self.batches.push_mut((buffer, count as u32)).0.write(0, count))
+        self.moves.push(&self.device, count)
+    }
+
+    /// Gives each slot, once at most, its look. That shows where the slot's update has [`Visibility::has_look`].
+    pub fn set_looks(&mut self, looks: &[(Slot, &Look)]) -> Result<()> {
+        self.looks.set(&self.device, looks)
     }
 
     /// Instances in use.
@@ -217,10 +205,18 @@ impl Scene {
         self.rounds.iter().rposition(|&meshes| meshes > 0).unwrap_or(0) as u32
     }
 
+    /// Whether any cluster can have this `CLASS_` bit.
+    pub(crate) fn has_class(&self, bit: u32) -> bool {
+        self.classes.has(bit) || self.looks.classes.has(bit)
+    }
+
     /// The tables, as shaders find them.
     pub(crate) fn tables(&self) -> UpdatePass {
         UpdatePass {
             instances: self.instance_table.pointer(),
+            looks: self.looks.table.pointer(),
+            previous: self.previous_table.pointer(),
+            frame: self.frames,
             chunks: self.chunk_table.pointer(),
             meshes: self.mesh_table.pointer(),
             chunk_count: self.slot_count.div_ceil(CHUNK_SIZE),
@@ -228,16 +224,17 @@ impl Scene {
         }
     }
 
-    /// Records everything that changed since the last frame. A barrier must come before and after.
-    pub(crate) fn upload(&mut self, commands: &mut Commands, pipelines: &Pipelines) -> Result<()> {
+    /// Records everything that changed since the last frame, and with `motion` keeps where instances were. A barrier must come before and after.
+    pub(crate) fn upload(&mut self, commands: &mut Commands, pipelines: &Pipelines, motion: bool) -> Result<()> {
         let chunks = self.tables().chunk_count;
+        let slots = (chunks * CHUNK_SIZE) as usize;
+        self.frames = self.frames.checked_add(1).unwrap_or(1);
+        if motion || self.previous_table.0.is_some() {
+            self.previous_table.reserve::<Previous>(&self.device, commands, "instances' last places", slots)?;
+        }
+        self.looks.reserve(&self.device, commands, slots)?;
         self.mesh_table.reserve::<Mesh>(&self.device, commands, "the mesh table", self.meshes.len())?;
-        self.instance_table.reserve::<Instance>(
-            &self.device,
-            commands,
-            "the instance table",
-            (chunks * CHUNK_SIZE) as usize,
-        )?;
+        self.instance_table.reserve::<Instance>(&self.device, commands, "the instance table", slots)?;
         self.chunk_table.reserve::<Chunk>(&self.device, commands, "instance bounds", chunks as usize)?;
 
         self.new_meshes.sort_unstable_by_key(|index| index.0);
@@ -245,19 +242,13 @@ impl Scene {
         for MeshIndex(index) in self.new_meshes.drain(..) {
             if let (Some((model, mesh)), Some(table)) = (&self.meshes[index as usize], &self.mesh_table.0) {
                 model.upload(commands);
-                commands.update(table, u64::from(index) * size_of::<Mesh>() as u64, &model.meshes[*mesh].mesh);
+                commands.update(table, u64::from(index) * size_of::<Mesh>() as u64, &[model.meshes[*mesh].mesh]);
             }
         }
 
-        let (tables, frame, changed) = (self.tables(), commands.frame(), !self.batches.is_empty());
-        self.spare.retain(|(_, last_use)| last_use.0 + IDLE_FRAMES > frame.0);
-        for (buffer, update_count) in self.batches.drain(..) {
-            let pass = UpdatePass { updates: Ptr::new(buffer.address()), update_count, ..tables };
-            commands.dispatch(&pipelines.scatter, &pass, rows(update_count.div_ceil(64), 1));
-            commands.barrier();
-            self.spare.push((buffer, frame));
-        }
-        if changed {
+        let tables = self.tables();
+        self.looks.upload(commands, &pipelines.restyle, tables);
+        if self.moves.scatter(commands, &pipelines.scatter, tables) {
             commands.dispatch(&pipelines.refit, &tables, rows(chunks, 1));
         }
         Ok(())

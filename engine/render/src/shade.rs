@@ -1,25 +1,88 @@
-//! Shades each pixel of a visibility buffer once.
+//! The passes from a visibility buffer to a picture. Each but shading itself can be left out.
 
-use clastic_gpu::Commands;
-use clastic_layout::{CASCADE_COUNT, Lighting, ShadePass};
+use clastic_gpu::{Commands, Pipeline};
+use clastic_layout::ShadePass;
 use glam::UVec2;
 
+use crate::Camera;
+use crate::passes::{Passes, Section};
 use crate::pipelines::Pipelines;
-use crate::{Shot, Sun, cascades, view};
 
-pub(crate) fn lighting(shot: &Shot, sun: &Sun, shadows: bool) -> Lighting {
-    Lighting {
-        world_from_screen: view::screen_from_world(shot).inverse().as_mat4(),
-        to_sun: sun.direction.normalize(),
-        cascade_count: if shadows { CASCADE_COUNT } else { 0 },
-        sun: sun.color,
-        sky: sun.sky,
-        cascade_ends: cascades::ends(sun),
+/// Which of the passes run, and their push constants.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ScreenPlan {
+    pass: ShadePass,
+    /// The number of sets of lamps, and the words in each.
+    lamp_sets: UVec2,
+    shaded: bool,
+    ambient_occlusion: bool,
+    sky: bool,
+    pub blends: bool,
+    motion: bool,
+    anti_aliasing: bool,
+    tone_map: bool,
+}
+
+impl ScreenPlan {
+    pub fn new(pass: ShadePass, camera: &Camera, lamp_sets: UVec2, blends: bool) -> Self {
+        let shaded = camera.is_shaded();
+        Self {
+            pass,
+            lamp_sets,
+            shaded,
+            ambient_occlusion: shaded && camera.ambient_occlusion > 0.0,
+            sky: shaded && camera.sky,
+            blends,
+            motion: camera.has_motion(),
+            anti_aliasing: camera.is_anti_aliased(),
+            tone_map: shaded && camera.tone_map.is_some(),
+        }
     }
 }
 
-pub(crate) fn shade(commands: &mut Commands, pipelines: &Pipelines, pass: &ShadePass, size: UVec2) {
-    commands.bind_images();
-    commands.dispatch(&pipelines.shade, pass, [size.x.div_ceil(8), size.y.div_ceil(8), 1]);
-    commands.barrier();
+/// Records a [`ScreenPlan`].
+pub(crate) struct Screen<'a> {
+    pub plan: &'a ScreenPlan,
+    pub size: UVec2,
+    pub pipelines: &'a Pipelines,
+}
+
+impl Screen<'_> {
+    /// Runs a pipeline with a thread for each pixel.
+    pub fn run(&self, commands: &mut Commands, pipeline: &Pipeline) {
+        self.run_over(commands, pipeline, self.size);
+    }
+
+    fn run_over(&self, commands: &mut Commands, pipeline: &Pipeline, size: UVec2) {
+        commands.dispatch(pipeline, &self.plan.pass, [size.x.div_ceil(8), size.y.div_ceil(8), 1]);
+        commands.compute_barrier();
+    }
+
+    /// Finds the lamps that reach each part of the view.
+    pub fn sort_lamps(&self, passes: &mut Passes) {
+        if self.plan.lamp_sets.y > 0 {
+            passes.pass(c"light sets", |commands| {
+                self.run_over(commands, &self.pipelines.lamp_sets, self.plan.lamp_sets)
+            });
+        }
+    }
+
+    pub fn make_picture(&self, passes: &mut Passes) {
+        let Self { plan, pipelines, .. } = self;
+        let steps = [
+            (plan.ambient_occlusion, Section::AmbientOcclusion, c"ambient occlusion", &pipelines.occlusion),
+            (plan.ambient_occlusion, Section::AmbientOcclusion, c"occlusion filter", &pipelines.occlusion_filter),
+            (plan.shaded, Section::Shading, c"shade", &pipelines.shade),
+            (plan.sky, Section::Shading, c"sky", &pipelines.sky),
+            (plan.blends, Section::Shading, c"blend", &pipelines.blend),
+            (plan.motion, Section::AntiAliasing, c"motion", &pipelines.motion),
+            (plan.anti_aliasing, Section::AntiAliasing, c"anti-alias", &pipelines.anti_alias),
+            (plan.tone_map, Section::Shading, c"tone map", &pipelines.tone_map),
+            (!plan.shaded, Section::Shading, c"debug view", &pipelines.debug),
+        ];
+        for (_, section, name, pipeline) in steps.into_iter().filter(|&(wanted, ..)| wanted) {
+            passes.section = section;
+            passes.pass(name, |commands| self.run(commands, pipeline));
+        }
+    }
 }

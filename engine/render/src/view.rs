@@ -2,7 +2,7 @@
 
 use clastic_gpu::Capabilities;
 use clastic_layout::*;
-use glam::{DMat4, DVec3, IVec3, UVec2, Vec3, dvec4};
+use glam::{DMat4, DVec3, IVec3, UVec2, Vec2, Vec3, dvec4};
 
 use crate::{Lens, Raster, Shot};
 
@@ -18,6 +18,11 @@ pub(crate) fn viewport_side(size: UVec2) -> f32 {
     (size.max_element() + 2 * GUARD_BAND).next_power_of_two() as f32
 }
 
+/// Texels at all levels of the depth pyramid of an image.
+pub(crate) fn pyramid_texels(size: UVec2) -> u32 {
+    size.map(|side| side.next_multiple_of(PYRAMID_TILE)).element_product() / 3
+}
+
 /// The cell nearest to `position`, and the rest.
 #[inline]
 pub(crate) fn split_position(position: DVec3) -> (IVec3, Vec3) {
@@ -26,6 +31,19 @@ pub(crate) fn split_position(position: DVec3) -> (IVec3, Vec3) {
     let shifted = (position / f64::from(CELL_SIZE) + (half.as_dvec3() + 0.5)).as_ivec3();
     let cell = shifted.clamp(IVec3::ZERO, 2 * half - 1) - half;
     (cell, (position - cell.as_dvec3() * f64::from(CELL_SIZE)).as_vec3())
+}
+
+/// The shot as frame `number` takes it: with anti-aliasing, moved along the Halton sequence of bases 2 and 3.
+pub(crate) fn jittered(shot: &Shot, number: u32) -> Shot {
+    let halton = |base: u32| {
+        let digits = std::iter::successors(Some(number % 16 + 1), |rest| Some(rest / base).filter(|&rest| rest > 0));
+        digits.zip(1..).map(|(rest, place)| (rest % base) as f32 / base.pow(place) as f32).sum::<f32>()
+    };
+    let mut shot = *shot;
+    if shot.camera.is_anti_aliased() {
+        shot.camera.jitter += Vec2::new(halton(2), halton(3)) - 0.5;
+    }
+    shot
 }
 
 /// Takes points relative to the eye to pixels and reversed depth.
@@ -64,7 +82,7 @@ pub(crate) fn camera_view(shot: &Shot, device: &Capabilities, auto_split: f32) -
         origin_cell,
         origin_offset,
         layers: u32::from(camera.layers) << INSTANCE_LAYER_SHIFT,
-        flags: if camera.culling { VIEW_CULLS } else { 0 },
+        flags: if camera.culling { VIEW_CULLS } else { 0 } | if camera.is_shaded() { VIEW_BLENDS } else { 0 },
         size: camera.size,
         pixel_per_distance: if perspective { pixel } else { UNLIMITED },
         pixel_limit: if perspective { UNLIMITED } else { pixel },

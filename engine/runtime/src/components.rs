@@ -1,9 +1,9 @@
-//! The components that the render system reads, beside `Camera` and `Sun`.
+//! The components that the render system reads, beside `Camera`, `Sun` and `Light`.
 
 use std::sync::Arc;
 
-use clastic_render::GpuModel;
-use glam::{DAffine3, DVec3, Quat, Vec3};
+use clastic_render::{GpuMaterial, GpuModel, Look};
+use glam::{DAffine3, DVec3, Quat, Vec3, Vec4};
 use hecs::Entity;
 
 use crate::{Tracked, Watched};
@@ -40,6 +40,18 @@ pub struct Showing {
     pub layers: u8,
     /// Whether it casts a shadow for those cameras.
     pub casts_shadow: bool,
+    /// Multiplies every base colour. It is linear, and an alpha below 1 makes the whole model see-through.
+    pub tint: Vec4,
+    /// Replaces all of the model's materials.
+    pub material: Option<Arc<GpuMaterial>>,
+}
+
+impl Showing {
+    /// How it differs from its model, if it does.
+    pub(crate) fn look(&self) -> Option<Look> {
+        (self.tint != Vec4::ONE || self.material.is_some())
+            .then(|| Look { tint: self.tint, material: self.material.clone() })
+    }
 }
 
 impl Watched for Placement {
@@ -84,7 +96,7 @@ impl Transform {
 impl Mesh {
     /// Shows `model` on the first layer, with a shadow.
     pub fn new(model: &Arc<GpuModel>) -> Self {
-        Showing { model: model.clone(), layers: 1, casts_shadow: true }.into()
+        Showing { model: model.clone(), layers: 1, casts_shadow: true, tint: Vec4::ONE, material: None }.into()
     }
 }
 

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use clastic_gpu::{Commands, Device, Image};
 use clastic_jobs::Pool;
 use clastic_render::{
-    Calibration, Camera, FrameReport, GpuModel, Raster, RenderError, Renderer, Scene, Shot, Sun, Target,
+    Calibration, Camera, FrameReport, GpuModel, Light, Lights, PlacedLight, Raster, RenderError, Renderer, Scene, Shot,
+    Sun, Target,
 };
 use glam::{DMat3, DQuat};
 use hecs::{Entity, PreparedQuery, World};
@@ -46,7 +47,7 @@ pub struct Engine {
     scene: Scene,
     instances: InstanceSystem,
     placing: PreparedQuery<Placing<'static>>,
-    sun: Sun,
+    lights: Lights,
     /// In ascending order, which is the order in which they are drawn. `shots` and `targets` run beside it.
     cameras: Vec<Entity>,
     shots: Vec<Shot>,
@@ -74,7 +75,7 @@ impl Engine {
             scene: Scene::new(device),
             instances: InstanceSystem::default(),
             placing: PreparedQuery::new(),
-            sun: Sun::default(),
+            lights: Lights::default(),
             cameras: Vec::new(),
             shots: Vec::new(),
             targets: Vec::new(),
@@ -95,7 +96,7 @@ impl Engine {
         self.baker.load_then(source, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?)))
     }
 
-    /// Runs the render system: notes what changed in `world`, its cameras, and its first sun. Without a sun, only the sky
+    /// Runs the render system: notes what changed in `world`, its cameras, its lights and its first sun. Without a sun, only the sky
     /// gives light.
     pub fn update(&mut self, world: &mut World) -> Result<(), RenderError> {
         puffin::profile_function!();
@@ -103,9 +104,20 @@ impl Engine {
             || ThreadPoolBuilder::new().thread_name(|i| format!("clastic frame {i:02}")).build().ok().map(Arc::new);
         self.instances.update(world, &mut self.scene, || self.frame_threads.get_or_init(start_threads).as_deref())?;
         let no_sun = Sun { color: glam::Vec3::ZERO, shadow_distance: 0.0, ..Sun::default() };
-        self.sun = world.query_mut::<&Sun>().into_iter().next().copied().unwrap_or(no_sun);
+        self.lights.sun = world.query_mut::<&Sun>().into_iter().next().copied().unwrap_or(no_sun);
+        self.update_lights(world);
         self.update_cameras(world);
         Ok(())
+    }
+
+    fn update_lights(&mut self, world: &World) {
+        let (mut lights, placing) = (world.query::<(&Light, Placing)>(), OnceCell::new());
+        self.lights.placed.clear();
+        self.lights.placed.extend(lights.iter().filter_map(|(&light, own)| {
+            let (placed, visible) =
+                world_from_local(own, |other| placing.get_or_init(|| world.view::<Placing>()).get(other));
+            visible.then(|| PlacedLight { light, position: placed.translation, direction: -placed.matrix3.z_axis })
+        }));
     }
 
     fn update_cameras(&mut self, world: &mut World) {
@@ -133,7 +145,7 @@ impl Engine {
     pub fn record(&mut self, commands: &mut Commands) -> Result<(), RenderError> {
         puffin::profile_function!();
         self.calibrate(commands)?;
-        self.renderer.record(commands, &mut self.scene, &self.sun, &self.shots, &mut self.targets)
+        self.renderer.record(commands, &mut self.scene, &self.lights, &self.shots, &mut self.targets)
     }
 
     fn calibrate(&mut self, commands: &mut Commands) -> Result<(), RenderError> {
@@ -164,7 +176,21 @@ impl Engine {
 
     /// A camera's last picture: sRGB values in `R8G8B8A8_UNORM`, in the `GENERAL` layout.
     pub fn picture(&self, camera: Entity) -> Option<&Image> {
-        self.targets[self.cameras.binary_search(&camera).ok()?].picture()
+        self.target(camera)?.picture()
+    }
+
+    /// A camera's last frame as linear light, before exposure: `R16G16B16A16_SFLOAT`, in the `GENERAL` layout.
+    pub fn radiance(&self, camera: Entity) -> Option<&Image> {
+        self.target(camera)?.radiance()
+    }
+
+    /// A camera's last motion vectors, in the same format: X and Y are the pixels to where each point was a frame before.
+    pub fn motion(&self, camera: Entity) -> Option<&Image> {
+        self.target(camera)?.motion()
+    }
+
+    fn target(&self, camera: Entity) -> Option<&Target> {
+        self.targets.get(self.cameras.binary_search(&camera).ok()?)
     }
 
     /// Between [`Self::update`] and [`Self::record`], puts a [`Capture`](crate::Capture) of each wanted camera in this

@@ -1,6 +1,6 @@
 //! The render system: turns the entities that changed into updates of the GPU's instance table.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use clastic_render::{GpuModel, InstanceUpdate, MeshIndex, RenderError, Scene, Slot, Visibility};
@@ -34,7 +34,7 @@ const EMPTY: Record = Record {
     model: NONE,
     slot: NONE,
     parent: NONE,
-    visibility: Visibility { layers: 0, casts_shadow: false },
+    visibility: Visibility { layers: 0, casts_shadow: false, has_look: false },
     has_children: false,
 };
 
@@ -103,6 +103,7 @@ impl InstanceSystem {
         }
         puffin::profile_function!();
         let (mut released, mut arrivals, mut idle_models) = (Vec::new(), Vec::new(), Vec::new());
+        let mut looks = BTreeMap::new();
         let mut view = world.view_mut::<(Option<&mut Transform>, Option<&mut Mesh>, Option<&mut Parent>)>();
         // Linking a component that came from another entity reports that one, which may lie in an earlier block.
         while let Some(block) = self.watch.blocks.iter().position(|block| block.has(Change::Rebuilt)) {
@@ -118,7 +119,13 @@ impl InstanceSystem {
 
                 let record = &mut self.records[id as usize];
                 let mesh = mesh.as_deref();
+                let (look, had_look) = (mesh.and_then(|mesh| mesh.look()), record.visibility.has_look);
+                let has_look = look.is_some();
+                if has_look || had_look {
+                    looks.insert(id, look.unwrap_or_default());
+                }
                 record.visibility = mesh.map_or(EMPTY.visibility, |mesh| Visibility {
+                    has_look,
                     layers: mesh.layers,
                     casts_shadow: mesh.casts_shadow,
                 });
@@ -151,6 +158,9 @@ impl InstanceSystem {
                 .for_each(|(update, (slot, _))| *update = slot.clear());
         }
         let admitted = self.admit(arrivals, world, scene);
+        let slots_of = |id: u32| slots(&self.records[id as usize], &self.next_slots);
+        let looks: Vec<_> = looks.iter().flat_map(|(&id, look)| slots_of(id).map(move |slot| (slot, look))).collect();
+        let admitted = admitted.and(scene.set_looks(&looks));
         for index in idle_models {
             if let Some(idle) = self.models[index as usize].take_if(|model| model.entities == 0) {
                 scene.remove_model(&idle.meshes);

@@ -35,7 +35,8 @@ mod watch;
 pub use baker::{Baker, LoadCause, LoadError, Loading, Source};
 pub use clastic_gpu::{Commands, Device, DeviceOptions, Validation, ValidationLog};
 pub use clastic_render::{
-    Camera, CameraStats, Capture, CapturedView, DebugView, FrameReport, GpuModel, Lens, Raster, RenderError, Sun,
+    Camera, CameraStats, Capture, CapturedView, Cone, DebugView, FrameReport, GpuMaterial, GpuModel, Lens, Light,
+    Raster, RenderError, Sun, ToneMap,
 };
 pub use components::{Mesh, Parent, Placement, Showing, Transform};
 pub use engine::{Config, Engine};

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 use clastic::glam::{DVec3, UVec2};
-use clastic::{Camera, DebugView, Lens, Raster, Sun, Validation};
+use clastic::{Camera, DebugView, Lens, Raster, Sun, ToneMap, Validation};
 
 use super::{point, size, within};
 
@@ -55,7 +56,45 @@ pub struct ViewArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_clusters: Option<u32>,
     #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Light and picture")]
+pub struct PictureArgs {
+    /// The direction towards the sun [default: the scene's]
+    #[arg(long, value_name = "x,y,z", value_parser = point, allow_hyphen_values = true)]
+    sun: Option<DVec3>,
+    /// How far from the camera the sun's shadows reach [default: the scene's]
+    #[arg(long, value_name = "METRES", value_parser = within(0.0, 1e9))]
+    shadow_distance: Option<f64>,
+    /// The sun's shadow views [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=8))]
+    cascades: Option<u32>,
+    /// Texels along a side of each [default: 2048]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(16..=8192))]
+    shadow_size: Option<u32>,
+    /// How far ambient occlusion reaches; 0 turns it off [default: 1 in play, otherwise 0]
+    #[arg(long, value_name = "METRES", value_parser = within(0.0, 1e9))]
+    ao: Option<f64>,
+    /// Temporal anti-aliasing [default: on in play, otherwise off]
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    taa: Option<bool>,
+    /// Each stop doubles the brightness
+    #[arg(long, value_name = "STOPS", default_value_t = 0.0, value_parser = within(-40.0, 40.0), allow_hyphen_values = true)]
+    exposure: f64,
+    /// The curve from light to colour
+    #[arg(long, value_enum, default_value_t = Tone::Neutral)]
+    tone_map: Tone,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tone {
+    Neutral,
+    Aces,
+    Clip,
 }
 
 impl ViewArgs {
@@ -71,13 +110,31 @@ impl ViewArgs {
             occlusion: !self.no_occlusion,
             max_clusters: self.max_clusters,
             view: self.view.into(),
+            ambient_occlusion: self.picture.ao.unwrap_or(0.0) as f32,
+            anti_aliasing: self.picture.taa.unwrap_or(false),
+            exposure: self.picture.exposure as f32,
+            tone_map: Some([ToneMap::Neutral, ToneMap::Aces, ToneMap::Clip][self.picture.tone_map as usize]),
             ..Camera::default()
         }
     }
 
     /// A scene's sun, as these options change it.
     pub fn sun(&self, sun: Sun) -> Sun {
-        Sun { shadow_distance: if self.no_shadows { 0.0 } else { sun.shadow_distance }, ..sun }
+        let distance = self.picture.shadow_distance.map_or(sun.shadow_distance, |metres| metres as f32);
+        Sun {
+            direction: self.picture.sun.map_or(sun.direction, |direction| direction.as_vec3()),
+            shadow_distance: if self.no_shadows { 0.0 } else { distance },
+            shadow_size: self.picture.shadow_size.unwrap_or(sun.shadow_size),
+            cascades: self.picture.cascades.unwrap_or(sun.cascades),
+            ..sun
+        }
+    }
+
+    /// With the passes that the game has on, unless they were turned off.
+    pub fn for_play(mut self) -> Self {
+        self.picture.ao.get_or_insert(1.0);
+        self.picture.taa.get_or_insert(true);
+        self
     }
 }
 

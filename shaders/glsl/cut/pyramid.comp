@@ -1,5 +1,6 @@
 #version 460
-// Reads the visibility buffer's depth. Writes every level of the pyramid for one tile: the farthest depth in each texel.
+// Reads a visibility buffer's depth, or each shadow view's receivers. Writes every level of the pyramid for one tile: the
+// farthest depth in each texel.
 
 #include "pass.glsl"
 #include "cull.glsl"
@@ -11,11 +12,12 @@ shared float depths[SIDE][SIDE];
 
 void store(uvec2 size, uint level, uvec2 texel, float depth) {
     uvec2 layer = pyramid_level(size, level);
-    pass.pyramid.at[layer.x + texel.y * layer.y + texel.x] = depth;
+    pass.pyramid.at[pass.views.at[gl_WorkGroupID.z].first_pyramid_texel + layer.x + texel.y * layer.y + texel.x] = depth;
 }
 
 void main() {
-    uvec2 size = pass.views.at[0].size, local = gl_LocalInvocationID.xy;
+    View view = pass.views.at[0];
+    uvec2 size = (view.flags & VIEW_SHADOW) != 0 ? receiver_cells(view) : view.size, local = gl_LocalInvocationID.xy;
     // A picture that a redo will replace may have parts missing by chance, and must not steer the next frame.
     float highest = redoing() ? 0.0 : 1.0;
 
@@ -24,7 +26,8 @@ void main() {
     [[unroll]] for (uint i = 0; i < 16; i++) {
         uvec2 pixel = min(gl_GlobalInvocationID.xy * 4 + uvec2(i % 4, i / 4), size - 1);
         uint quad = i % 4 / 2 + i / 8 * 2;
-        quads[quad] = min(quads[quad], uintBitsToFloat(pass.target.at[2 * (pixel.y * size.x + pixel.x) + 1]));
+        uint index = (gl_WorkGroupID.z * size.y + pixel.y) * size.x + pixel.x;
+        quads[quad] = min(quads[quad], uintBitsToFloat(pass.target.at[(index + 1) * view.pixel_words - 1]));
     }
     [[unroll]] for (uint i = 0; i < 4; i++) store(size, 1, gl_GlobalInvocationID.xy * 2 + uvec2(i % 2, i / 2), quads[i]);
     float depth = min(min(quads.x, quads.y), min(quads.z, quads.w));

@@ -96,8 +96,8 @@ void start_over() {
     // The redo takes over this phase's bins. Passes that draw both phases again must find the other one empty.
     if (gl_WorkGroupID.x != 0) return;
     uint lane = gl_LocalInvocationIndex;
-    if (lane < 2 * BIN_COUNT) STATE.queues[QUEUE_BINS + lane].count = 0;
-    if (lane < 4) {
+    for (uint queue = QUEUE_BINS + lane; queue < QUEUE_COUNT; queue += NODE_WIDTH) STATE.queues[queue].count = 0;
+    if (lane < 2 * BATCH_COUNT) {
         STATE.launches[LAUNCH_RASTER + lane].groups = 0;
         STATE.launches[LAUNCH_RASTER + lane].arguments[0] = 0;
         STATE.launches[LAUNCH_RASTER + lane].arguments[1] = uint(STATE.launches[LAUNCH_RASTER + lane].group_vertices != 0);

@@ -10,7 +10,12 @@ Cluster load_cluster(ClusterHeaderPtr header) { return Cluster(header.at[0], uin
 uint triangle_count(ClusterHeader header) { return header.counts & 0xff; }
 uint position_count(ClusterHeader header) { return header.counts >> 8 & 0xff; }
 uint range_count(ClusterHeader header) { return header.counts >> 16 & 0xff; }
-bool double_sided(ClusterHeader header) { return (header.counts >> 24 & CLASS_DOUBLE_SIDED) != 0; }
+
+// The `CLASS_` bits of a cluster of the instance in `slot`.
+uint class_bits(ClusterHeader header, uint flags, LookPtr looks, uint slot) {
+    if ((flags & INSTANCE_HAS_LOOK) == 0) return header.counts >> 24;
+    return (uint64_t(looks.at[slot].material) == 0 ? header.counts >> 24 : 0) | looks.at[slot].class_bits;
+}
 
 // The low word of `high:low >> shift`, for a shift below 32.
 uint funnel(uint low, uint high, uint shift) { return unpack32(pack64(uvec2(low, high)) >> shift).x; }

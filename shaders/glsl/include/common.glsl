@@ -18,6 +18,14 @@ ivec3 unpack_cell(uvec2 words) {
     return ivec3(fields & ((1u << CELL_BITS) - 1)) - (1 << (CELL_BITS - 1));
 }
 
+// Orders two triangles at one depth by instance, cluster and triangle number, which are the same in every frame.
+bool wins_tie(ClusterRefPtr visible, uint id, uint other) {
+    if (other == NONE) return true;
+    uvec3 ours = uvec3(visible.at[id >> 7].instance_view, visible.at[id >> 7].key, id & 127);
+    uvec3 theirs = uvec3(visible.at[other >> 7].instance_view, visible.at[other >> 7].key, other & 127);
+    return ours.x != theirs.x ? ours.x > theirs.x : ours.y != theirs.y ? ours.y > theirs.y : ours.z > theirs.z;
+}
+
 // An instance in world space, whose origin is the camera.
 struct Placed {
     mat3 linear;
@@ -28,11 +36,14 @@ struct Placed {
 
 // `precise` here and below makes every shader round alike. Clusters meet without a crack only because both sides of a
 // border compute the same bits.
+vec3 from_camera(uvec2 cell, vec3 offset, View view) {
+    precise vec3 position = vec3(unpack_cell(cell) - view.origin_cell) * CELL_SIZE + (offset - view.origin_offset);
+    return position;
+}
+
 Placed place(Instance instance, View view) {
-    precise vec3 translation =
-        vec3(unpack_cell(instance.cell) - view.origin_cell) * CELL_SIZE + (instance.offset - view.origin_offset);
     mat3 linear = mat3(instance.linear[0], instance.linear[1], instance.linear[2]);
-    return Placed(linear, translation, instance.scale, instance.flags);
+    return Placed(linear, from_camera(instance.cell, instance.offset, view), instance.scale, instance.flags);
 }
 
 vec3 world_from_grid(Placed placed, vec3 point) {
@@ -48,6 +59,26 @@ vec4 project(mat4 screen_from_world, vec3 world) {
     screen = fma(screen_from_world[2], world.zzzz, screen);
     return screen;
 }
+
+float precise_length(vec3 v) {
+    precise float result = sqrt(v.x * v.x + v.y * v.y + v.z * v.z);
+    return result;
+}
+
+// The metres that a texel of a lamp's shadow view spans, at least, within `radius` of `center`.
+float lamp_texel(View view, vec3 center, float radius) {
+    precise float metres = max(view.texel_per_distance * (precise_length(center - view.lamp) - radius), view.texel);
+    return metres;
+}
+
+// The metres that a pixel of error allows within `radius` of `center`.
+float error_unit(View view, vec3 center, float radius) {
+    precise float metres = min(view.pixel_per_distance * max(precise_length(center) - radius, view.near), view.pixel_limit);
+    return view.texel_per_distance > 0.0 ? min(metres, lamp_texel(view, center, radius)) : metres;
+}
+
+// The cells along each side of a shadow view's map of receivers.
+uvec2 receiver_cells(View view) { return ((view.size - 1) >> RECEIVER_SHIFT) + 1; }
 
 // The threshold that a redo uses at `step`. The host repeats this for its statistics.
 float redo_threshold(float threshold, uint step) {

@@ -61,10 +61,8 @@ uvec2 pyramid_level(uvec2 size, uint level) {
     return uvec2((pixels - (pixels >> (2 * level - 2))) / 3, padded.x >> level);
 }
 
-bool occluded(Footprint box, uvec2 size) {
-    if (box.outside || box.clipped) return false;
-    ivec4 pixels = covered_pixels(box, size);
-    if (is_empty(pixels)) return false;
+// Whether `depth` lies behind all of `pixels` in the pyramid of an image of `size`, which starts at texel `first`.
+bool is_behind(float depth, ivec4 pixels, uvec2 size, uint first) {
     // The level at which the box spans at most 4 × 4 texels.
     ivec2 span = pixels.zw - pixels.xy;
     uint level = clamp(findMSB(max(span.x, span.y) / 3) + 1, 1, findMSB(PYRAMID_TILE));
@@ -72,7 +70,7 @@ bool occluded(Footprint box, uvec2 size) {
     // Anything larger is left to its parts.
     if (any(greaterThan(texels.zw - texels.xy, uvec2(3)))) return false;
 
-    uvec2 layer = pyramid_level(size, level);
+    uvec2 layer = pyramid_level(size, level) + uvec2(first, 0);
     float farthest = 1.0;
     if (all(lessThan(texels.zw - texels.xy, uvec2(2)))) {
         [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -84,13 +82,28 @@ bool occluded(Footprint box, uvec2 size) {
             farthest = min(farthest, pass.pyramid.at[layer.x + texel.y * layer.y + texel.x]);
         }
     }
-    return box.depth < farthest;
+    return depth < farthest;
+}
+
+bool occluded(Footprint box, uvec2 size) {
+    if (box.outside || box.clipped) return false;
+    ivec4 pixels = covered_pixels(box, size);
+    return !is_empty(pixels) && is_behind(box.depth, pixels, size, 0);
+}
+
+// Whether a caster lies beside or behind everything that the camera sees, and so shades none of it.
+bool shades_nothing(View view, Footprint box) {
+    if (box.clipped) return false;
+    ivec4 texels = covered_pixels(box, view.size) + ivec4(-1, -1, 1, 1) * int(view.receiver_margin);
+    ivec4 cells = clamp(texels, ivec4(0), ivec4(view.size.xyxy - 1)) >> RECEIVER_SHIFT;
+    return is_behind(box.depth, cells, receiver_cells(view), view.first_pyramid_texel);
 }
 
 uint judge(View view, Placed placed, vec3 low, vec3 high, out Footprint box) {
     box = footprint(view.screen_from_world, view.size, placed, low, high);
     if ((view.flags & VIEW_CULLS) == 0) return SEEN;
     if (box.outside || (!box.clipped && is_empty(covered_pixels(box, view.size)))) return CULLED;
+    if ((view.flags & VIEW_HAS_RECEIVERS) != 0 && shades_nothing(view, box)) return CULLED;
     if (IS_REDO || (view.flags & VIEW_HAS_HISTORY) == 0) return SEEN;
     Footprint tested = box;
     if (pass.phase == PHASE_EARLY) tested = footprint(view.history_from_world, view.size, placed, low, high);

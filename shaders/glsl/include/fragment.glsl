@@ -8,15 +8,13 @@
 #extension GL_EXT_shader_atomic_int64 : require
 #endif
 
-bool wins_tie(uint id, uint other) {
-    if (other == NONE) return true;
-    uvec3 ours = uvec3(pass.visible.at[id >> 7].instance_view, pass.visible.at[id >> 7].key, id & 127);
-    uvec3 theirs = uvec3(pass.visible.at[other >> 7].instance_view, pass.visible.at[other >> 7].key, other & 127);
-    return ours.x != theirs.x ? ours.x > theirs.x : ours.y != theirs.y ? ours.y > theirs.y : ours.z > theirs.z;
-}
-
 // Depth 0 stands for nothing drawn. Positive floats order as their bits do.
 uint depth_bits(float depth) { return floatBitsToUint(max(depth, 1e-30)); }
+
+uint depth_word(uint pixel) { return (pixel + 1) * pass.views.at[0].pixel_words - 1; }
+
+// Whether a fragment is already known to be hidden, so that its alpha need not be looked up. Depth only ever rises.
+bool is_hidden(uint pixel, uint bits) { return pass.step != WRITE_COUNT && bits < pass.target.at[depth_word(pixel)]; }
 
 #if ATOMIC64
 
@@ -31,8 +29,8 @@ void settle_tie(uint pixel, uint bits, uint id, Found found) {
     uint64_tPtr target = uint64_tPtr(pass.target);
     uint64_t ours = pack64(uvec2(~id, bits));
     // One of the two has been pushed out or kept out, and this thread alone knows of it.
-    uint64_t best = wins_tie(id, ~uint(found)) ? ours : found, stored = max(ours, found);
-    while (unpack32(stored).y == bits && wins_tie(~uint(best), ~uint(stored))) {
+    uint64_t best = wins_tie(pass.visible, id, ~uint(found)) ? ours : found, stored = max(ours, found);
+    while (unpack32(stored).y == bits && wins_tie(pass.visible, ~uint(best), ~uint(stored))) {
         uint64_t expected = stored;
         stored = atomicCompSwap(target.at[pixel], expected, best);
         if (stored == expected) break;
@@ -43,19 +41,24 @@ void settle_tie(uint pixel, uint bits, uint id, Found found) {
 
 #define Found uint
 
-uint depth_word(uint pixel) { return (pixel + 1) * pass.views.at[0].pixel_words - 1; }
+// The host hears of a layer that does not fit, and makes room.
+void add_layer(uint pixel, uint bits, uint id) {
+    uint index = atomicAdd(STATE.layer_count, 1);
+    if (index < STATE.layer_capacity) STATE.layers.at[index] = Layer(bits, id, atomicExchange(STATE.first_layers.at[pixel], index + 1));
+}
 
 Found start_fragment(uint pixel, uint bits, uint id) {
     if (pass.step == WRITE_IDS) return pass.target.at[depth_word(pixel)];
     if (pass.step == WRITE_DEPTH) atomicMax(pass.target.at[depth_word(pixel)], bits);
     if (pass.step == WRITE_COUNT) atomicAdd(pass.target.at[depth_word(pixel)], 1);
+    if (ALPHA != 0 && pass.step == WRITE_LAYERS) add_layer(pixel, bits, id);
     return 0;
 }
 
 bool is_tie(Found found, uint bits) { return found == bits; }
 
 void settle_tie(uint pixel, uint bits, uint id, Found found) {
-    for (uint expected = 0; wins_tie(id, ~expected);) {
+    for (uint expected = 0; wins_tie(pass.visible, id, ~expected);) {
         uint stored = atomicCompSwap(pass.target.at[2 * pixel], expected, ~id);
         if (stored == expected) break;
         expected = stored;

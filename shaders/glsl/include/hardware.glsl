@@ -2,6 +2,9 @@
 
 #include "pass.glsl"
 #include "raster.glsl"
+#if ALPHA
+#include "cutout.glsl"
+#endif
 
 // A snapped vertex has w = 0 here. One that the hardware must clip stays as it was projected.
 vec4 prepare_vertex(Work work, uint position) {

@@ -13,7 +13,8 @@ layout(push_constant, scalar) uniform Push { CutPass pass; };
 // The entries that a queue really holds.
 uint queue_length(uint queue) { return min(STATE.queues[queue].count, STATE.queues[queue].capacity); }
 
-uint bin_queue(uint bin) { return QUEUE_BINS + pass.phase * BIN_COUNT + bin; }
+// `bin` counts on through the kinds.
+uint bin_queue(uint bin) { return QUEUE_BINS + pass.phase * KIND_COUNT * BIN_COUNT + bin; }
 
 // Where entry `index` of this phase lies in `pass.bins`.
 uint bin_entry(uint bin, uint index) {

@@ -14,10 +14,12 @@ struct Work {
 
 // Workgroups take the bins in turn, largest teams first. Returns false for a thread with no cluster.
 bool find_work(const bool hardware, uint group, uint thread, out Work work) {
-    const uint FIRST_BIN = hardware ? COMPUTE_BINS : 0, BINS = hardware ? BIN_COUNT - COMPUTE_BINS : COMPUTE_BINS;
+    const uint BINS = hardware ? BIN_COUNT - COMPUTE_BINS : COMPUTE_BINS;
+    uint kind = ALPHA == 0 ? KIND_OPAQUE : pass.step == WRITE_LAYERS ? KIND_BLENDED : KIND_MASKED;
+    uint first_bin = kind * BIN_COUNT + (hardware ? COMPUTE_BINS : 0);
     uint size = 0, count = 0, first = 0;
     [[unroll]] for (uint shift = 0; shift < BINS; shift++) {
-        uint length = queue_length(bin_queue(FIRST_BIN + BINS - 1 - shift));
+        uint length = queue_length(bin_queue(first_bin + BINS - 1 - shift));
         uint groups = (length + (1u << shift) - 1) >> shift;
         // Once `group` has found its bin it wraps round, and finds no other.
         if (group < groups) size = BINS - 1 - shift, count = length, first = group << shift;
@@ -29,7 +31,7 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     uint index = first + (thread >> (size + 1));
     if (index >= count) return false;
 
-    work.visible = pass.bins.at[bin_entry(FIRST_BIN + size, index)];
+    work.visible = pass.bins.at[bin_entry(first_bin + size, index)];
     // The list of clusters was full.
     if (work.visible == NONE) return false;
     ClusterRef cluster = pass.visible.at[work.visible];
@@ -42,7 +44,8 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     work.screen_from_grid = mat4(project(turn, placed.linear[0]), project(turn, placed.linear[1]), project(turn, placed.linear[2]),
         project(work.view.screen_from_world, placed.translation));
     // Y points down, so a counter-clockwise triangle has negative area.
-    bool both_sides = double_sided(work.cluster.header) || (work.view.flags & VIEW_SHADOW) != 0;
+    uint class_bits = class_bits(work.cluster.header, placed.flags, pass.looks, slot_of(cluster.instance_view));
+    bool both_sides = (class_bits & CLASS_DOUBLE_SIDED) != 0 || (work.view.flags & VIEW_SHADOW) != 0;
     work.front = both_sides ? 0.0 : (placed.flags & INSTANCE_MIRRORED) != 0 ? 1.0 : -1.0;
     return true;
 }

@@ -7,9 +7,8 @@
 // The pixels that a group's error can span. It never shrinks towards the root.
 float error_pixels(View view, Placed placed, vec4 sphere, vec2 errors) {
     float error = (view.flags & VIEW_SHADOW) != 0 ? errors.x : errors.y;
-    vec3 center = world_from_grid(placed, sphere.xyz);
-    precise float gap = sqrt(center.x * center.x + center.y * center.y + center.z * center.z) - sphere.w * placed.scale;
-    precise float pixels = error * placed.scale / min(view.pixel_per_distance * max(gap, view.near), view.pixel_limit);
+    precise float radius = sphere.w * placed.scale;
+    precise float pixels = error * placed.scale / error_unit(view, world_from_grid(placed, sphere.xyz), radius);
     return error >= ROOT_ERROR ? ROOT_ERROR : pixels;
 }
 
@@ -32,9 +31,8 @@ bool is_group(BvhChild child) { return child.count >= BVH_GROUP; }
 uint member_count(BvhChild child) { return child.count % BVH_GROUP; }
 
 ClusterRef find_cluster(uint instance_view, Mesh mesh, uint group, uint index) {
-    const uint HEADER_BYTES = 48;
     uint64_t page = mesh.pages.at[mesh.groups.at[group].page & 0xffffff];
-    return ClusterRef(instance_view, group << 7 | index, ClusterHeaderPtr(page + (mesh.groups.at[group].offset + index * HEADER_BYTES)));
+    return ClusterRef(instance_view, group << 7 | index, ClusterHeaderPtr(page + (mesh.groups.at[group].offset + index * ClusterHeader_BYTES)));
 }
 
 uint judge_cluster(View view, Placed placed, ClusterHeader header, out Footprint box) {
@@ -51,12 +49,18 @@ uint choose_bin(View view, ClusterHeader header, Footprint box) {
     return clamp(findMSB(int(side / 3.5)) + 1, int(bin), int(COMPUTE_BINS) - 1);
 }
 
+uint choose_kind(View view, uint class_bits) {
+    if ((class_bits & (CLASS_MASKED | CLASS_BLENDED)) == 0) return KIND_OPAQUE;
+    return (class_bits & CLASS_BLENDED) != 0 && (view.flags & VIEW_BLENDS) != 0 ? KIND_BLENDED : KIND_MASKED;
+}
+
 // Culls a cluster of the cut, and sends it to a rasteriser or to the late phase.
 void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) {
     Footprint box;
     uint verdict = judge_cluster(view, placed, header, box);
     uint redo = uint(IS_REDO);
-    uint bin = choose_bin(view, header, box);
+    uint kind = choose_kind(view, class_bits(header, placed.flags, pass.looks, slot_of(cluster.instance_view)));
+    uint bin = kind * BIN_COUNT + choose_bin(view, header, box);
     Claim listed = start_claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
     Claim binned = start_claim(verdict == SEEN ? bin_queue(bin) : NONE);
     uint index = finish_claim(listed), entry = finish_claim(binned);

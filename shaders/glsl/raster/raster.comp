@@ -3,11 +3,16 @@
 //
 // A workgroup transforms its positions, lists the triangles that can cover a pixel, and then draws those: a small one on
 // one thread, and a larger one in blocks that teams of threads share. Snapping and the fill rule are the hardware's.
+//
+// Variants: ALPHA ATOMIC64
 
 #include "pass.glsl"
 #include "raster.glsl"
 #include "edges.glsl"
 #include "fragment.glsl"
+#if ALPHA
+#include "cutout.glsl"
+#endif
 
 layout(local_size_x = COMPUTE_THREADS) in;
 
@@ -25,7 +30,8 @@ struct Triangle {
     Edges edges;
     vec3 depth;  // at the first pixel of its box, and its steps
     vec2 range;  // of depth
-    ivec2 size;  // of the box
+    ivec2 corner;  // of the box
+    ivec2 size;
     uint first_pixel;
     uint id;
 };
@@ -57,6 +63,7 @@ Triangle set_up(uint survivor, uint team, uvec2 size) {
     triangle.edges = find_edges(a, b, c, box.xy);
     triangle.depth = vec3(z.x + dot(slope, vec2(box.xy * 256 + 128 - a)), slope * 256.0);
     triangle.range = max(vec2(min(z.x, min(z.y, z.z)), max(z.x, max(z.y, z.z))), 1e-30);
+    triangle.corner = box.xy;
     triangle.size = box.zw - box.xy + 1;
     triangle.first_pixel = cluster.y + box.y * size.x + box.x;
     triangle.id = cluster.x | (survivor >> 21) - base;
@@ -75,6 +82,24 @@ ivec2 take_pixel(inout uint mask, ivec2 corner, int width, int inverse_width) {
     return corner + ivec2(bit - y * width, y);
 }
 
+#if ALPHA
+// The pixels of a mask at which the triangle shows.
+uint cut_out(Triangle triangle, uint covered, ivec2 corner, int width, int inverse_width, uint pitch) {
+    for (uint left = covered; left != 0;) {
+        uint before = left;
+        ivec2 at = take_pixel(left, corner, width, inverse_width);
+        if (is_hidden(triangle.first_pixel + at.y * pitch + at.x, depth_at(triangle, at))) covered ^= before ^ left;
+    }
+    if (covered == 0) return 0;
+    Cutout cutout = find_cutout(triangle.id);
+    for (uint left = covered; left != 0;) {
+        uint before = left;
+        if (is_cut_out(cutout, triangle.corner + take_pixel(left, corner, width, inverse_width))) covered ^= before ^ left;
+    }
+    return covered;
+}
+#endif
+
 // Draws the `size` pixels from `corner` of the triangle's box, which are at most MASK_PIXELS.
 void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
     ivec3 edges = triangle.edges.first + triangle.edges.step_x * corner.x + triangle.edges.step_y * corner.y;
@@ -88,6 +113,9 @@ void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
 
     // Exact for every bit of the mask.
     int inverse_width = int(1024.0 / float(size.x)) + 1;
+#if ALPHA
+    covered = cut_out(triangle, covered, corner, size.x, inverse_width, pitch);
+#endif
     while (covered != 0) {
         uint batch = covered, bits[BATCH];
         Found found[BATCH];
@@ -113,7 +141,7 @@ void draw(Triangle triangle, ivec2 corner, ivec2 size, uint pitch) {
 }
 
 void draw_alone(Triangle triangle, uint pitch) {
-#if ATOMIC64
+#if ATOMIC64 || ALPHA
     int rows = int(32.5 / float(triangle.size.x));
     for (int y = 0; y < triangle.size.y; y += rows) draw(triangle, ivec2(0, y), ivec2(triangle.size.x, min(rows, triangle.size.y - y)), pitch);
 #else

@@ -1,5 +1,5 @@
 #version 460
-// Reads this frame's updates. Writes the instance table, and marks the chunks that changed.
+// Reads this frame's updates. Writes the instance table and where instances were, and marks the chunks that changed.
 
 #include "common.glsl"
 
@@ -19,10 +19,21 @@ float largest_stretch(mat3 linear) {
     return sqrt(mean + spread * root);
 }
 
+// Keeps the slot's place from before this frame. An instance that has just appeared has not moved.
+void remember(InstanceUpdate update) {
+    Instance old = pass.instances.at[update.slot];
+    if (old.flags >> INSTANCE_LAYER_SHIFT == 0) {
+        pass.previous.at[update.slot] = Previous(update.linear, update.offset, update.cell, pass.frame, 0);
+    } else if (pass.previous.at[update.slot].frame != pass.frame) {
+        pass.previous.at[update.slot] = Previous(old.linear, old.offset, old.cell, pass.frame, 0);
+    }
+}
+
 void main() {
     uint index = GROUP_INDEX * gl_WorkGroupSize.x + gl_LocalInvocationIndex;
     if (index >= pass.update_count) return;
-    InstanceUpdate update = pass.updates.at[index];
+    InstanceUpdate update = InstanceUpdatePtr(pass.updates).at[index];
+    if (uint64_t(pass.previous) != 0) remember(update);
 
     // Dividing by the largest entry keeps the powers below within range.
     vec3 largest = max(max(abs(update.linear[0]), abs(update.linear[1])), abs(update.linear[2]));

@@ -2,7 +2,7 @@
 
 use glam::{IVec3, Mat4, UVec2, Vec3};
 
-use crate::{CLUSTER_SIZE, Chunk, ClusterRef, Instance, Mesh, Ptr};
+use crate::{CLUSTER_SIZE, Chunk, ClusterRef, Instance, Look, Mesh, Ptr};
 
 crate::reflect::shared! {
     constants {
@@ -27,6 +27,17 @@ crate::reflect::shared! {
         /// The compute rasteriser's bins, then the hardware's, whose teams are never larger than a cluster needs.
         BIN_COUNT: u32 = COMPUTE_BINS + 5;
 
+        /// Clusters that the rasterisers draw without looking at a material.
+        KIND_OPAQUE: u32 = 0;
+        /// Clusters whose fragments must pass an alpha test.
+        KIND_MASKED: u32 = 1;
+        /// Clusters whose fragments are kept as layers, and blended in order.
+        KIND_BLENDED: u32 = 2;
+        /// Each kind has its own bins and launches in each phase. Such a set is a batch: `phase * KIND_COUNT + kind`.
+        KIND_COUNT: u32 = 3;
+        /// The number of batches.
+        BATCH_COUNT: u32 = 2 * KIND_COUNT;
+
         /// By phase: chunks whose instances are to be tested.
         QUEUE_CHUNKS: u32 = 0;
         /// By phase, then by round: BVH children to open.
@@ -35,15 +46,15 @@ crate::reflect::shared! {
         QUEUE_DEFERRED: u32 = QUEUE_ITEMS + 2 * MAX_ROUNDS;
         /// The clusters to draw: one queue for both phases, and one for a redo.
         QUEUE_VISIBLE: u32 = QUEUE_DEFERRED + 1;
-        /// By phase, then by bin: indices of the clusters to draw.
+        /// By batch, then by bin: indices of the clusters to draw.
         QUEUE_BINS: u32 = QUEUE_VISIBLE + 2;
         /// The number of queues.
-        QUEUE_COUNT: u32 = QUEUE_BINS + 2 * BIN_COUNT;
+        QUEUE_COUNT: u32 = QUEUE_BINS + BATCH_COUNT * BIN_COUNT;
 
-        /// By phase: the compute rasteriser, then hardware. The launches before these have their queue's number.
+        /// By batch: the compute rasteriser, then hardware. The launches before these have their queue's number.
         LAUNCH_RASTER: u32 = QUEUE_VISIBLE;
         /// Both steps of a redo, which starts again with a cut that fits if a list was full.
-        LAUNCH_REDO: u32 = LAUNCH_RASTER + 4;
+        LAUNCH_REDO: u32 = LAUNCH_RASTER + 2 * BATCH_COUNT;
         /// The number of launches.
         LAUNCH_COUNT: u32 = LAUNCH_REDO + 1;
 
@@ -57,6 +68,8 @@ crate::reflect::shared! {
         GUARD_BAND: u32 = 1024;
         /// Pixels along a side of the depth pyramid's coarsest texel.
         PYRAMID_TILE: u32 = 64;
+        /// A shadow view's map of receivers has one cell for `1 << RECEIVER_SHIFT` texels each way.
+        RECEIVER_SHIFT: u32 = 3;
 
         /// View flag: cull what is outside the view or covers no pixel centre.
         VIEW_CULLS: u32 = 1;
@@ -64,6 +77,10 @@ crate::reflect::shared! {
         VIEW_HAS_HISTORY: u32 = 2;
         /// View flag: a shadow view. It draws casters, from both sides, by geometric error.
         VIEW_SHADOW: u32 = 4;
+        /// View flag: a shadow view whose pyramid holds the farthest point that the camera will look up in each place.
+        VIEW_HAS_RECEIVERS: u32 = 8;
+        /// View flag: blended clusters become layers. Without it they are masked.
+        VIEW_BLENDS: u32 = 16;
 
         /// A fragment raises a word of depth.
         WRITE_DEPTH: u32 = 0;
@@ -71,9 +88,11 @@ crate::reflect::shared! {
         WRITE_IDS: u32 = 1;
         /// A fragment adds one to a word.
         WRITE_COUNT: u32 = 2;
+        /// A fragment that is not behind the stored depth joins its pixel's list of layers.
+        WRITE_LAYERS: u32 = 3;
     }
 
-    /// A camera or a shadow cascade. World space here has the camera at its origin.
+    /// A camera or a shadow view. World space here has the camera at its origin.
     struct View {
         /// Gives `x` and `y` in pixels and reversed depth, all times `w`.
         screen_from_world: Mat4,
@@ -107,8 +126,28 @@ crate::reflect::shared! {
         viewport: f32,
         /// Words from one pixel's depth to the next: 2 in a visibility buffer, where the id comes first.
         pixel_words: u32,
+        /// The index of its depth pyramid's first texel.
+        first_pyramid_texel: u32,
+        /// Where a point or spot light is.
+        lamp: Vec3,
+        /// The metres that a texel spans at a metre from `lamp`; 0 in other views.
+        texel_per_distance: f32,
+        /// The metres that a texel of a shadow view spans at least.
+        texel: f32,
+        /// How many texels from its receiver a lookup can land. The GPU finds this along with the receivers.
+        receiver_margin: u32,
         /// Unused.
-        padding: u32,
+        padding: UVec2,
+    }
+
+    /// A fragment of a blended surface.
+    struct Layer {
+        /// The bits of its depth.
+        depth: u32,
+        /// `cluster << 7 | triangle`.
+        id: u32,
+        /// One more than the index of the pixel's next layer, or 0.
+        next: u32,
     }
 
     /// The counter of a list that threads append to.
@@ -149,6 +188,16 @@ crate::reflect::shared! {
         redo_groups: u32,
         /// Triangles sent to the rasterisers: in both phases, and in a redo.
         triangles: [u32; 2],
+        /// For each pixel, one more than the index of its first layer, or 0.
+        first_layers: Ptr<u32>,
+        /// Lists of them, in no order.
+        layers: Ptr<Layer>,
+        /// Layers asked for, which may be more than fit.
+        layer_count: u32,
+        /// Layers that fit.
+        layer_capacity: u32,
+        /// Unused.
+        padding: UVec2,
     }
 
     /// Instances of a chunk that are to be tested against a view.
@@ -177,7 +226,9 @@ crate::reflect::shared! {
         state: Ptr<CutState>,
         /// The instance table.
         instances: Ptr<Instance>,
-        /// Its bounds.
+        /// By slot, for instances that have one.
+        looks: Ptr<Look>,
+        /// The bounds of the instances.
         chunks: Ptr<Chunk>,
         /// The mesh table.
         meshes: Ptr<Mesh>,
@@ -189,7 +240,7 @@ crate::reflect::shared! {
         deferred: Ptr<ClusterRef>,
         /// The list of `QUEUE_VISIBLE`.
         visible: Ptr<ClusterRef>,
-        /// `BIN_COUNT` lists of `cluster_capacity`. The late phase fills them from the end.
+        /// For each kind in use, `BIN_COUNT` lists of `cluster_capacity`. The late phase fills them from the end.
         bins: Ptr<u32>,
         /// What fragments write to.
         target: Ptr<u32>,

@@ -5,17 +5,19 @@
 
 mod cluster;
 mod cut;
+mod material;
 mod reflect;
 mod scene;
 mod shade;
 
 pub use cluster::*;
 pub use cut::*;
+pub use material::*;
 pub use reflect::{Field, Glsl, Module, Ptr, Struct};
 pub use scene::*;
 pub use shade::*;
 
 /// All definitions, each after those it uses.
 pub fn modules() -> Vec<Module> {
-    vec![cluster::module(), scene::module(), cut::module(), shade::module()]
+    vec![cluster::module(), material::module(), scene::module(), cut::module(), shade::module()]
 }

@@ -1,8 +1,8 @@
-//! What stays on the GPU from frame to frame: meshes, materials and instances.
+//! What stays on the GPU from frame to frame: meshes and instances.
 
 use glam::{IVec3, UVec2, Vec2, Vec3, Vec4};
 
-use crate::{ClusterHeader, Ptr};
+use crate::{ClusterHeader, Material, Ptr};
 
 crate::reflect::shared! {
     constants {
@@ -21,6 +21,8 @@ crate::reflect::shared! {
         INSTANCE_CASTS_SHADOW: u32 = 1 << 20;
         /// Instance flag: its transform reverses winding.
         INSTANCE_MIRRORED: u32 = 1 << 21;
+        /// Instance flag: its slot has a `Look`.
+        INSTANCE_HAS_LOOK: u32 = 1 << 22;
         /// Where the eight layer bits start in an instance's flags. With none set, the slot shows nothing.
         INSTANCE_LAYER_SHIFT: u32 = 24;
 
@@ -58,24 +60,6 @@ crate::reflect::shared! {
         errors: Vec2,
         /// The smallest of the groups that made their clusters.
         source_errors: Vec2,
-    }
-
-    /// The surface properties of some triangles.
-    struct Material {
-        /// Linear.
-        base_color: Vec4,
-        /// Linear.
-        emissive: Vec3,
-        /// From 0 to 1.
-        metallic: f32,
-        /// From 0 to 1.
-        roughness: f32,
-        /// Indexes the bindless textures, or is `NONE`.
-        base_color_texture: u32,
-        /// Indexes the samplers.
-        base_color_sampler: u32,
-        /// 0 or 1.
-        base_color_uv_set: u32,
     }
 
     /// One entry of the mesh table.
@@ -138,6 +122,32 @@ crate::reflect::shared! {
         slot: u32,
     }
 
+    /// How an instance's surface differs from its mesh's.
+    struct Look {
+        /// Multiplies the base colour and the opacity.
+        tint: Vec4,
+        /// Replaces every material, unless it is null.
+        material: Ptr<Material>,
+        /// `CLASS_` bits that all its clusters have.
+        class_bits: u32,
+        /// Indexes the instance table.
+        slot: u32,
+    }
+
+    /// Where an instance was before its latest change.
+    struct Previous {
+        /// As in `Instance`.
+        linear: [Vec3; 3],
+        /// As in `Instance`.
+        offset: Vec3,
+        /// As in `Instance`.
+        cell: UVec2,
+        /// The number of the frame that changed it.
+        frame: u32,
+        /// Unused.
+        padding: u32,
+    }
+
     /// The bounds of `CHUNK_SIZE` instance slots.
     struct Chunk {
         /// What `low` and `high` are relative to.
@@ -156,10 +166,14 @@ crate::reflect::shared! {
 
     /// The push constants of the passes that change instances.
     struct UpdatePass {
-        /// This frame's changes.
-        updates: Ptr<InstanceUpdate>,
+        /// This frame's changes: of `InstanceUpdate` or of `Look`.
+        updates: u64,
         /// The instance table.
         instances: Ptr<Instance>,
+        /// By slot, once any instance has had a look.
+        looks: Ptr<Look>,
+        /// By slot, once any camera has asked for motion vectors; otherwise null.
+        previous: Ptr<Previous>,
         /// Its bounds.
         chunks: Ptr<Chunk>,
         /// The mesh table.
@@ -168,6 +182,10 @@ crate::reflect::shared! {
         update_count: u32,
         /// Entries in `chunks`.
         chunk_count: u32,
+        /// Counts the scene's frames from 1.
+        frame: u32,
+        /// Unused.
+        padding: u32,
     }
 
     /// A cluster of an instance in a view. The visibility buffer indexes a list of these.

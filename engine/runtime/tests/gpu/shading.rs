@@ -40,12 +40,12 @@ fn shadows_agree_with_a_ray_cast_of_the_source_and_obey_the_flag() {
     };
     let expected: Vec<Option<bool>> = rig.rays().into_iter().map(expect).collect();
     let agreement = |rig: &mut Rig, lit: bool| {
-        let pixels = rig.frame().pixels;
-        let judged: Vec<bool> = pixels
+        let radiance = rig.frame().radiance;
+        let judged: Vec<bool> = radiance
             .iter()
             .zip(&expected)
             .filter(|(_, expected)| **expected == Some(lit))
-            .map(|(pixel, _)| (pixel[0] > 8) == lit)
+            .map(|(pixel, _)| (pixel.x > 0.0025) == lit)
             .collect();
         assert!(judged.len() > 600);
         judged.iter().filter(|&&agrees| agrees).count() as f64 / judged.len() as f64
@@ -93,10 +93,10 @@ fn each_material_and_texel_shows_its_own_colour() {
     ];
     for raster in RASTERS {
         rig.camera().raster = raster;
-        let pixels = rig.frame().pixels;
+        let radiance = rig.frame().radiance;
         for (x, y, base) in expected {
             // Head on, a rough dielectric gives 96% of its colour and 1% of the light's.
-            let found = linear(pixels[y * 102 + x]);
+            let found = radiance[y * 102 + x].truncate();
             assert!(found.abs_diff_eq(base * 0.96 + 0.01, 0.015), "{raster:?} at {x}, {y}: {found} for {base}");
         }
     }

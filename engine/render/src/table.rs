@@ -1,0 +1,84 @@
+//! Tables that stay on the GPU, and the batches of changes that wait to be scattered into them.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory, Pipeline};
+use clastic_layout::{Ptr, UpdatePass};
+
+use crate::error::Result;
+use crate::pipelines::rows;
+
+/// An upload buffer that has not been needed for this many frames is freed.
+const IDLE_FRAMES: u64 = 240;
+
+/// A buffer that keeps its contents as it grows, and is zero where nothing was written.
+#[derive(Default)]
+pub(crate) struct Table(pub Option<Buffer>);
+
+impl Table {
+    pub fn reserve<T>(
+        &mut self,
+        device: &Arc<Device>,
+        commands: &mut Commands,
+        name: &str,
+        count: usize,
+    ) -> Result<()> {
+        let (needed, held) = ((count.max(1) * size_of::<T>()) as u64, self.0.as_ref().map_or(0, Buffer::bytes));
+        if needed > held {
+            let grown = Buffer::new(device, name, needed.max(2 * held), Memory::Device)?;
+            commands.barrier();
+            self.0.as_ref().inspect(|old| commands.copy((old, 0), (&grown, 0), held));
+            commands.clear(&grown, held);
+            commands.barrier();
+            self.0 = Some(grown);
+        }
+        Ok(())
+    }
+
+    /// Null until it is first reserved.
+    pub fn pointer<T>(&self) -> Ptr<T> {
+        Ptr::new(self.0.as_ref().map_or(0, Buffer::address))
+    }
+}
+
+/// Changes for the next frame, in memory that the GPU reads.
+#[derive(Default)]
+pub(crate) struct Batches {
+    /// In order, each with its count.
+    waiting: Vec<(Buffer, u32)>,
+    /// Each with the last frame that read it.
+    spare: Vec<(Buffer, FrameId)>,
+}
+
+impl Batches {
+    /// Room for one more batch.
+    pub fn push<T: Pod>(&mut self, device: &Arc<Device>, count: usize) -> Result<&mut [T]> {
+        let (bytes, finished) = ((count * size_of::<T>()) as u64, device.finished());
+        let fits = |(buffer, last_use): &(Buffer, FrameId)| {
+            *last_use <= finished && (bytes..=4 * bytes + 4096).contains(&buffer.bytes())
+        };
+        let buffer = match self.spare.iter().position(fits) {
+            Some(index) => self.spare.swap_remove(index).0,
+            None => Buffer::new(device, "a frame's changes", (bytes + bytes / 4).max(4096), Memory::Upload)?,
+        };
+        Ok(self.waiting.push_mut((buffer, count as u32)).0.write(0, count))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Runs `pipeline` on each batch in turn, with a barrier after each. Returns whether there was any.
+    pub fn scatter(&mut self, commands: &mut Commands, pipeline: &Pipeline, tables: UpdatePass) -> bool {
+        let (frame, any) = (commands.frame(), !self.is_empty());
+        self.spare.retain(|(_, last_use)| last_use.0 + IDLE_FRAMES > frame.0);
+        for (buffer, update_count) in self.waiting.drain(..) {
+            let pass = UpdatePass { updates: buffer.address(), update_count, ..tables };
+            commands.dispatch(pipeline, &pass, rows(update_count.div_ceil(64), 1));
+            commands.barrier();
+            self.spare.push((buffer, frame));
+        }
+        any
+    }
+}
