@@ -5,6 +5,7 @@ use clastic_import::SourceMesh;
 use glam::{DVec3, IVec3, Vec3, Vec3A};
 use rayon::prelude::*;
 
+use crate::palette::Palette;
 use crate::surface::Three;
 use crate::{BakeError, Settings};
 
@@ -78,21 +79,21 @@ pub(crate) fn hash(key: u64) -> u64 {
     (key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// Keeps the attributes that `mesh` has. `largest_texture` is the longest side of any of the model's textures.
-pub(crate) fn quantizer(mesh: &SourceMesh, largest_texture: u32, settings: &Settings) -> Quantizer {
+/// Keeps the attributes that `mesh` has, but tangents where it has a normal map and only there.
+pub(crate) fn quantizer(mesh: &SourceMesh, palette: &Palette, settings: &Settings) -> Quantizer {
     let present = [
         (PLANE_NORMAL, true),
         (PLANE_UV0, !mesh.uvs[0].is_empty()),
         (PLANE_UV1, !mesh.uvs[1].is_empty()),
         (PLANE_RED_GREEN, !mesh.colors.is_empty()),
         (PLANE_BLUE_ALPHA, !mesh.colors.is_empty()),
-        (PLANE_TANGENT, !mesh.tangents.is_empty()),
+        (PLANE_TANGENT, mesh.materials.iter().any(|run| palette.normal_map(mesh, run.material).is_some())),
     ];
     let chunks = mesh.uvs.par_iter().flat_map(|uvs| uvs.par_chunks(1 << 15));
     let reach =
         chunks.map(|uvs| uvs.iter().map(|uv| uv.abs().max_element()).fold(0.0, f32::max)).reduce(|| 0.0, f32::max);
-    // A quarter of a texel and at most 2⁻¹², unless the UVs are so large that an `f32` cannot hold as much.
-    let wanted = power_of_two_below(1.0 / f64::from(4 * largest_texture.max(1024)));
+    // A quarter of a texel, unless the UVs are so large that an `f32` cannot hold as much.
+    let wanted = power_of_two_below(1.0 / f64::from(4.0 * palette.texels_per_uv(mesh)));
     let finest = power_of_two_below(f64::from(reach) * 4.0 / f64::from(Quantizer::LIMIT));
     Quantizer {
         planes: Planes(present.iter().map(|&(plane, present)| u32::from(present) << plane).sum()),

@@ -10,6 +10,7 @@ use crate::grid::{self, Grid};
 use crate::grouping::{self, Members};
 use crate::leaves::LeafBuilder;
 use crate::nearest::{Patch, Shape};
+use crate::palette::Palette;
 use crate::simplify::{ROOT_TRIANGLES, Simplifier, Stall, saves_enough};
 use crate::spatial::{self, Item};
 use crate::surface::Piece;
@@ -34,8 +35,7 @@ type Outcome = (Result<Sealed, Stall>, Vec<Piece>);
 /// Returns `None` for a mesh with no triangle of any size.
 pub(crate) fn build(
     source: SourceMesh,
-    classes: &[u8],
-    largest_texture: u32,
+    palette: &Palette,
     settings: &Settings,
     progress: &Progress,
 ) -> Result<Option<Mesh>, BakeError> {
@@ -43,8 +43,8 @@ pub(crate) fn build(
     if source.triangles.is_empty() {
         return Ok(None);
     }
-    let (grid, quantizer) = (Grid::new(&source, settings)?, grid::quantizer(&source, largest_texture, settings));
-    let leaves = LeafBuilder { mesh: &source, grid: &grid, quantizer: &quantizer, classes }.build(progress)?;
+    let (grid, quantizer) = (Grid::new(&source, settings)?, grid::quantizer(&source, palette, settings));
+    let leaves = LeafBuilder { mesh: &source, grid: &grid, quantizer: &quantizer, palette }.build(progress)?;
     if leaves.pieces.is_empty() {
         return Ok(None);
     }
@@ -68,7 +68,8 @@ pub(crate) fn build(
         [512.0, 16384.0].map(|least| (leaves.area / (mesh.source_triangles as f32 / 32.0).max(least)).sqrt().max(1.0));
     let source = Source { shape: Shape::new(patches.collect::<Result<_, _>>()?), error: leaves.error, spacing, cell };
     let max_error = settings.max_error.map_or(f32::INFINITY, |error| (error / grid.step) as f32);
-    let simplifier = Simplifier { source: &source, quantizer: &quantizer, classes, settings, max_error };
+    let simplifier =
+        Simplifier { source: &source, quantizer: &quantizer, classes: &palette.classes, settings, max_error };
 
     let mut pages = PageWriter::default();
     let mut pending = leaves.pieces;

@@ -1,6 +1,6 @@
 //! The first split: source triangles to leaf clusters, one region of space to a job.
 
-use clastic_geometry::{Attributes, PLANE_NORMAL, Quantizer};
+use clastic_geometry::{Attributes, PLANE_NORMAL, PLANE_TANGENT, Quantizer};
 use clastic_import::SourceMesh;
 use clastic_jobs::{Cancelled, Progress};
 use glam::{U8Vec4, Vec3, Vec3A};
@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 use crate::grid::Grid;
 use crate::normals::CornerNormals;
+use crate::palette::Palette;
 use crate::surface::{NONE, Piece, Surface, Table, Three, area_normal};
+use crate::tangents::CornerTangents;
 use crate::{spatial, split};
 
 /// A region's tables fit a core's own cache, and its one part-filled cluster is 1% of its clusters.
@@ -28,7 +30,7 @@ pub(crate) struct LeafBuilder<'a> {
     pub mesh: &'a SourceMesh,
     pub grid: &'a Grid,
     pub quantizer: &'a Quantizer,
-    pub classes: &'a [u8],
+    pub palette: &'a Palette,
 }
 
 impl LeafBuilder<'_> {
@@ -36,6 +38,7 @@ impl LeafBuilder<'_> {
         puffin::profile_function!();
         let mesh = self.mesh;
         let normals = CornerNormals::new(mesh, self.grid, self.quantizer, progress)?;
+        let tangents = CornerTangents::new(self, normals.as_ref(), progress)?;
         let low = (self.grid.origin - mesh.origin).as_vec3a();
         let center = |triangle: u32| {
             let corners = mesh.triangles[triangle as usize].each(|vertex| Vec3A::from(mesh.positions[vertex as usize]));
@@ -45,7 +48,9 @@ impl LeafBuilder<'_> {
         // Triangles with one and the same centre cannot be told apart by planes, so a region may still be huge.
         let jobs: Vec<&[u32]> = regions.iter().flat_map(|region| region.chunks(2 * REGION_TRIANGLES)).collect();
         let build = |triangles: &[u32]| {
-            progress.advance(triangles.len() as u64).map(|()| self.region(triangles, normals.as_ref()))
+            progress
+                .advance(triangles.len() as u64)
+                .map(|()| self.region(triangles, normals.as_ref(), tangents.as_ref()))
         };
 
         let mut all = Leaves::default();
@@ -57,7 +62,7 @@ impl LeafBuilder<'_> {
         Ok(all)
     }
 
-    fn region(&self, triangles: &[u32], normals: Option<&CornerNormals>) -> Leaves {
+    fn region(&self, triangles: &[u32], normals: Option<&CornerNormals>, tangents: Option<&CornerTangents>) -> Leaves {
         puffin::profile_function!();
         let mesh = self.mesh;
         // Numbering the source vertices first sizes everything else, and lets their loads overlap.
@@ -102,8 +107,10 @@ impl LeafBuilder<'_> {
                 if let Some(normals) = generated {
                     planes[PLANE_NORMAL as usize] = normals.get(triangle, corner);
                 }
+                let tangent = tangents.and_then(|tangents| tangents.get(triangle, corner));
+                planes[PLANE_TANGENT as usize] = tangent.unwrap_or(planes[PLANE_TANGENT as usize]);
                 let vertex = surface.add_vertex(points[local], material, planes);
-                vertices[local] = if generated.is_some() { NONE } else { vertex };
+                vertices[local] = if generated.is_some() || tangents.is_some() { NONE } else { vertex };
                 vertex
             });
             surface.add_triangle(welded);
@@ -117,7 +124,7 @@ impl LeafBuilder<'_> {
             roughness: 0.0,
         };
         Leaves {
-            pieces: split::split(&surface, self.classes).into_iter().map(piece).collect(),
+            pieces: split::split(&surface, &self.palette.classes).into_iter().map(piece).collect(),
             error: error_squared.sqrt(),
             area,
         }

@@ -3,15 +3,18 @@
 //! Work spreads over the rayon pool that [`bake`] is called in, across meshes and across the groups of one mesh. The
 //! result is the same bytes for any number of threads. `docs/baking.md` explains the method.
 
+mod corners;
 mod coverage;
 mod decimate;
 mod distance;
+mod dress;
 mod grid;
 mod grouping;
 mod hierarchy;
 mod leaves;
 mod nearest;
 mod normals;
+mod palette;
 mod samples;
 mod seams;
 mod settings;
@@ -20,15 +23,17 @@ mod simplify;
 mod spatial;
 mod split;
 mod surface;
+mod tangents;
 mod texture;
 
 use std::cmp::Reverse;
 
-use clastic_geometry::{Material, Model};
-use clastic_import::SourceModel;
+use clastic_geometry::Model;
+use clastic_import::{SourceModel, limits};
 use clastic_jobs::{Cancelled, Progress};
 use rayon::prelude::*;
 
+use palette::Palette;
 pub use settings::Settings;
 
 /// Rises whenever the same input would bake to different bytes, so that caches know to bake again.
@@ -43,6 +48,9 @@ pub enum BakeError {
     /// A setting is out of range, or does not suit the model.
     #[error("{0}")]
     Settings(String),
+    /// The textures exceed [`limits::TEXELS`].
+    #[error("the textures have {0} texels in all, and the limit is {limit}; use fewer or smaller ones", limit = limits::TEXELS)]
+    Textures(u64),
     /// Nothing is left to draw.
     #[error("every triangle of the model has zero size")]
     Degenerate,
@@ -56,23 +64,23 @@ pub fn bake(source: SourceModel, settings: &Settings, progress: &Progress) -> Re
     let mut model = Model { nodes: data.nodes, materials: data.materials, warnings: data.warnings, ..Model::default() };
     progress.expect(data.meshes.iter().map(|mesh| hierarchy::WORK_PER_TRIANGLE * mesh.triangles.len() as u64).sum());
 
-    let textures: Vec<_> =
-        data.images.par_iter().map(|image| texture::bake(image, progress)).collect::<Result<_, _>>()?;
-    for (texture, warning) in textures {
-        model.textures.push(texture);
-        model.warnings.extend(warning);
-    }
-    let largest_texture = model.textures.iter().flat_map(|texture| texture.size).max().unwrap_or(0);
-    let classes: Vec<u8> = model.materials.iter().map(Material::class).collect();
+    let plan = texture::Plan::new(&data.images, &mut model.materials, progress)?;
+    let palette = Palette::new(&model.materials, &plan.sizes());
 
     // `par_bridge` hands meshes out in order, so the largest start first and small ones fill the gaps at the end.
     let mut meshes: Vec<_> = data.meshes.into_iter().enumerate().collect();
     meshes.sort_by_key(|(_, mesh)| Reverse(mesh.triangles.len()));
     let build = |(index, mesh): (usize, clastic_import::SourceMesh)| {
         let name = mesh.name.clone();
-        Ok((index, name, hierarchy::build(mesh, &classes, largest_texture, settings, progress)?))
+        Ok((index, name, hierarchy::build(mesh, &palette, settings, progress)?))
     };
-    let mut built: Vec<_> = meshes.into_iter().par_bridge().map(build).collect::<Result<_, BakeError>>()?;
+    let (textures, built) = rayon::join(
+        || plan.bake(progress),
+        || meshes.into_iter().par_bridge().map(build).collect::<Result<Vec<_>, BakeError>>(),
+    );
+    let (mut built, (textures, warnings)) = (built?, textures?);
+    model.textures = textures;
+    model.warnings.extend(warnings);
     built.sort_by_key(|&(index, ..)| index);
 
     let mut new_indices = Vec::new();

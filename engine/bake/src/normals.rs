@@ -8,14 +8,12 @@ use clastic_jobs::{Cancelled, Progress};
 use glam::{IVec2, Vec3, Vec3A};
 use rayon::prelude::*;
 
-use crate::grid::{self, Grid};
-use crate::spatial;
+use crate::corners;
+use crate::grid::Grid;
 use crate::surface::Three;
 
 /// A corner looks at no more of the faces around it than this, which keeps the hub of a huge fan linear.
 const MAX_NEIGHBOURS: usize = 64;
-/// Corners in one job.
-const SHARD_CORNERS: usize = 1 << 14;
 
 /// A quantised normal for every triangle corner.
 pub(crate) struct CornerNormals(Vec<AtomicU32>);
@@ -33,21 +31,11 @@ impl CornerNormals {
             return Ok(None);
         }
         puffin::profile_function!();
-        let vertices = mesh.triangles.as_flattened();
-        let keys: Vec<u64> =
-            mesh.positions.par_iter().with_min_len(1 << 13).map(|&p| grid::key(grid.snap(p).0)).collect();
-        let key = |corner: u32| keys[vertices[corner as usize] as usize];
-        // A shard is a set of cells, so that one job finds all the faces around a position, and their data is near.
-        let shard_count = vertices.len().div_ceil(SHARD_CORNERS);
-        let within_cell = grid::key(glam::IVec3::splat(1023));
-        let shard = |corner| (grid::hash(key(corner) & !within_cell) >> 32) as usize % shard_count;
-        let shards = spatial::bucket(vertices.len(), shard_count, shard, progress)?;
-
-        let normals: Vec<AtomicU32> = vertices.par_iter().with_min_len(1 << 15).map(|_| AtomicU32::new(0)).collect();
+        let corners = 0..3 * mesh.triangles.len();
+        let normals: Vec<AtomicU32> =
+            corners.into_par_iter().with_min_len(1 << 15).map(|_| AtomicU32::new(0)).collect();
         let smooth_above = mesh.crease_degrees.to_radians().cos().min(0.999_999);
-        shards.into_par_iter().try_for_each(|corners| {
-            let mut corners: Vec<(u64, u32)> = corners.into_iter().map(|corner| (key(corner), corner)).collect();
-            corners.sort_unstable();
+        corners::for_each_shard(mesh, grid, progress, |corners| {
             let mut faces = Vec::new();
             for around in corners.chunk_by(|a, b| a.0 == b.0) {
                 progress.check()?;

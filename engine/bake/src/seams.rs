@@ -1,18 +1,22 @@
-//! Carries materials, UVs and normals from a surface to its simplified form.
-//!
-//! The simplifier sees positions and, while there are few enough, the seams between UV charts and materials. Where seams
-//! are so dense that keeping them would ruin the shape, it sees none, and each new triangle then picks one chart and
-//! extends it to all three corners. Either way no triangle smears across the atlas.
+//! The charts of a surface: where its materials, UVs, colours and tangents break, and how each chart would continue.
 
-use clastic_geometry::{PLANE_BLUE_ALPHA, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_UV0, PLANE_UV1, Quantizer};
-use glam::{IVec2, Vec3A, Vec4};
+use clastic_geometry::{
+    PLANE_BLUE_ALPHA, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_TANGENT, PLANE_UV0, PLANE_UV1, Quantizer,
+};
+use glam::{Quat, Vec3A, Vec4};
 
-use crate::decimate::Decimated;
-use crate::grid;
 use crate::surface::{NONE, Surface, Three, Vertex, area_normal, chain};
 
 /// A search among the vertices or corners at one point stops after this many, which keeps a huge fan linear.
 pub(crate) const MAX_SEARCH: usize = 16;
+
+/// Tangents that meet at a smaller cosine than this, once their normals are aligned, belong to different charts.
+const SAME_CHART_COSINE: f32 = 0.7;
+
+/// Whether two tangents on one normal have the same handedness and about the same direction.
+pub(crate) fn alike(a: Vec4, b: Vec4, least_cosine: f32) -> bool {
+    a.w == b.w && a.truncate().dot(b.truncate()) >= least_cosine
+}
 
 /// Both UV sets, in steps.
 #[inline]
@@ -20,7 +24,7 @@ pub(crate) fn uvs(vertex: &Vertex) -> Vec4 {
     Vec4::from((vertex.planes[PLANE_UV0 as usize].as_vec2(), vertex.planes[PLANE_UV1 as usize].as_vec2()))
 }
 
-/// A point within one chart: the vertices there that differ only in normal and tangent.
+/// A point within one chart: the vertices there that differ only by a crease, which turns normal and tangent alike.
 #[derive(Clone, Copy)]
 pub(crate) struct Corner {
     pub uvs: Vec4,
@@ -44,7 +48,7 @@ impl Corner {
 
     /// The change in `uvs` over `offset`.
     #[inline]
-    fn change(&self, offset: Vec3A) -> Vec4 {
+    pub fn change(&self, offset: Vec3A) -> Vec4 {
         self.gradient[0] * offset.x + self.gradient[1] * offset.y + self.gradient[2] * offset.z
     }
 }
@@ -57,15 +61,22 @@ pub(crate) struct Seams<'a> {
     pub corner_of: Vec<u32>,
     /// For each vertex.
     pub normals: Vec<Vec3A>,
+    /// For each vertex; empty if the mesh has none.
+    tangents: Vec<Vec4>,
+    pub quantizer: &'a Quantizer,
     /// For each point, one of its corners.
     first_corner: Vec<u32>,
 }
 
 impl<'a> Seams<'a> {
-    pub fn new(surface: &'a Surface, quantizer: &Quantizer) -> Self {
+    pub fn new(surface: &'a Surface, quantizer: &'a Quantizer) -> Self {
         puffin::profile_function!();
         let normal = |vertex: &Vertex| quantizer.restore_direction(vertex.planes[PLANE_NORMAL as usize]).into();
+        let tangent = |vertex: &Vertex| quantizer.restore_tangent(vertex.planes[PLANE_TANGENT as usize]);
+        let framed = if quantizer.planes.has(PLANE_TANGENT) { &surface.vertices[..] } else { &[] };
         let mut seams = Self {
+            tangents: framed.iter().map(tangent).collect(),
+            quantizer,
             surface,
             corners: Vec::with_capacity(surface.vertices.len()),
             corner_of: Vec::with_capacity(surface.vertices.len()),
@@ -77,7 +88,9 @@ impl<'a> Seams<'a> {
             // Vertices that snapped to one point differ by rounding. That is no seam.
             let same = |&corner: &u32| {
                 let corner = seams.corner(corner);
-                paint(surface.vertex(corner.vertex)) == paint(vertex) && corner.uvs.abs_diff_eq(uvs(vertex), 1.0)
+                paint(surface.vertex(corner.vertex)) == paint(vertex)
+                    && corner.uvs.abs_diff_eq(uvs(vertex), 1.0)
+                    && seams.same_frame(corner.vertex, index)
             };
             let found = seams.corners_at(vertex.point).find(same);
             seams.corner_of.push(found.unwrap_or(seams.corners.len() as u32));
@@ -134,13 +147,29 @@ impl<'a> Seams<'a> {
     }
 
     #[inline]
-    fn material(&self, corner: u32) -> u16 {
+    pub fn material(&self, corner: u32) -> u16 {
         self.surface.vertex(self.corner(corner).vertex).material
     }
 
     #[inline]
-    fn position(&self, point: u32) -> Vec3A {
+    pub fn position(&self, point: u32) -> Vec3A {
         self.surface.points[point as usize].position
+    }
+
+    /// The tangent of vertex `from`, turned as its normal must turn to become `normal`.
+    pub fn carry_tangent(&self, from: u32, normal: Vec3A) -> Option<Vec4> {
+        let tangent = self.tangents.get(from as usize)?;
+        let turn = Quat::from_rotation_arc(self.normals[from as usize].into(), normal.into());
+        Some((turn * tangent.truncate()).extend(tangent.w))
+    }
+
+    /// Whether the tangents of two vertices allow them to be of one chart.
+    #[inline]
+    fn same_frame(&self, a: u32, b: u32) -> bool {
+        self.tangents.is_empty()
+            || self
+                .carry_tangent(a, self.normals[b as usize])
+                .is_some_and(|tangent| alike(tangent, self.tangents[b as usize], SAME_CHART_COSINE))
     }
 
     /// The corner at `point` that continues the chart of `base`, if there is one.
@@ -148,13 +177,15 @@ impl<'a> Seams<'a> {
         let from = self.corner(base);
         let change = from.change(self.position(point) - self.position(from.point));
         let miss = |corner: u32| (from.uvs + change).distance_squared(self.corner(corner).uvs);
-        let nearest = corners.filter(|&c| self.material(c) == self.material(base)).min_by_key(|&c| miss(c).to_bits());
+        let fits =
+            |&c: &u32| self.material(c) == self.material(base) && self.same_frame(from.vertex, self.corner(c).vertex);
+        let nearest = corners.filter(fits).min_by_key(|&c| miss(c).to_bits());
         // Curvature and rounding spoil the prediction, but another chart is rarely as near as the edge is long.
         nearest.filter(|&corner| miss(corner) <= change.length_squared() + 16.0)
     }
 
     /// Picks the chart that reaches most of `points`. Each result is a corner at that point, or the base where none is.
-    fn pick_chart(&self, points: [u32; 3]) -> [u32; 3] {
+    pub fn pick_chart(&self, points: [u32; 3]) -> [u32; 3] {
         let mut best = ((0, 0), [NONE; 3]);
         for (k, &point) in points.iter().enumerate() {
             for base in self.corners_at(point) {
@@ -172,73 +203,5 @@ impl<'a> Seams<'a> {
             }
         }
         best.1
-    }
-
-    /// Gives `decimated` its attributes. `shown` is where its points end up, which differs where parts were enlarged.
-    pub fn dress(&self, decimated: &Decimated, shown: &[Vec3A]) -> Surface {
-        puffin::profile_function!();
-        let old = self.surface;
-        let mut new = Surface::new(old.points.len(), decimated.triangles.len());
-        // The new vertex of each corner whose point has no other vertex, and the latest extension to each point.
-        let mut known = vec![NONE; self.corners.len()];
-        let mut extensions: Vec<(u32, Vec4, u16)> = Vec::new();
-        let mut last_extension = vec![NONE; old.points.len()];
-
-        for &triangle in &decimated.triangles {
-            let points = decimated.triangle_points(self, triangle);
-            let corners = if decimated.dissolved { self.pick_chart(points) } else { triangle };
-            let vertices = [0, 1, 2].each(|k| {
-                let (point, corner) = (points[k], self.corner(corners[k]));
-                let own = corner.point == point;
-                if own && known[corners[k] as usize] != NONE {
-                    return known[corners[k] as usize];
-                }
-                let (old_point, material) = (&old.points[point as usize], self.material(corners[k]));
-                let change = corner.change(decimated.positions[point as usize] - self.position(corner.point));
-                let mut uvs = corner.uvs + change;
-                if !own {
-                    // Neighbours that extend the same chart to this point agree on where it lies, and share a vertex.
-                    let earlier =
-                        chain(last_extension[point as usize], |at| extensions[at as usize].0).take(MAX_SEARCH);
-                    let agrees =
-                        |e: &(u32, Vec4, u16)| e.2 == material && e.1.distance_squared(uvs) <= change.length_squared();
-                    let agreed = earlier.map(|at| extensions[at as usize]).find(agrees);
-                    match agreed {
-                        Some((_, agreed, _)) => uvs = agreed,
-                        None => {
-                            let next = std::mem::replace(&mut last_extension[point as usize], extensions.len() as u32);
-                            extensions.push((next, uvs, material));
-                        }
-                    }
-                }
-
-                // On a crease, the side that faces the way the new triangle does gives the normal.
-                let alone = old.vertex(old_point.vertex).next == NONE;
-                let mut vertex = old_point.vertex;
-                if !alone {
-                    let facing = area_normal(points.each(|point| decimated.positions[point as usize]));
-                    let sides = old
-                        .vertices_at(point)
-                        .take(MAX_SEARCH)
-                        .filter(|&v| !own || self.corner_of[v as usize] == corners[k]);
-                    let alignment = |&vertex: &u32| self.normals[vertex as usize].dot(facing);
-                    vertex = sides.max_by(|a, b| alignment(a).total_cmp(&alignment(b))).unwrap_or(corner.vertex);
-                }
-                let mut planes = old.vertex(vertex).planes;
-                let limit = Vec4::splat((Quantizer::LIMIT - 2) as f32);
-                let rounded = (uvs + Vec4::splat(0.5).copysign(uvs)).clamp(-limit, limit).as_ivec4();
-                planes[PLANE_UV0 as usize] = IVec2::new(rounded.x, rounded.y);
-                planes[PLANE_UV1 as usize] = IVec2::new(rounded.z, rounded.w);
-
-                let new_point = new.add_point(grid::round(shown[point as usize]), old.locked[point as usize]);
-                let vertex = new.add_vertex(new_point, material, planes);
-                if own && alone {
-                    known[corners[k] as usize] = vertex;
-                }
-                vertex
-            });
-            new.add_triangle(vertices);
-        }
-        new
     }
 }

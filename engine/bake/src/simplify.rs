@@ -8,7 +8,7 @@ use crate::grouping::Members;
 use crate::nearest::{Patch, Shape};
 use crate::seams::Seams;
 use crate::surface::{Piece, Surface};
-use crate::{Settings, coverage, shading, split};
+use crate::{Settings, coverage, dress, shading, split};
 
 /// The coarsest level has about this many triangles: an octahedron still has a silhouette, and a tetrahedron has not.
 pub(crate) const ROOT_TRIANGLES: usize = 8;
@@ -119,7 +119,7 @@ impl Simplifier<'_> {
             return Err(if 2 * locked > old.points.len() { Stall::Locked } else { Stall::Topology });
         }
         let enlarged = coverage::enlarge(seams, &decimated);
-        let mut dressed = seams.dress(&decimated, enlarged.as_ref().unwrap_or(&decimated.positions));
+        let mut dressed = dress::dress(seams, &decimated, enlarged.as_ref().unwrap_or(&decimated.positions));
         let outlines = split::split(&dressed, self.classes);
         if outlines.is_empty() {
             return Err(Stall::Topology);

@@ -45,6 +45,19 @@ impl Quantizer {
         unfold(value.as_vec2() / self.normal_scale)
     }
 
+    /// The octahedral form of a tangent, with its handedness in the lowest bit of `y`.
+    #[inline]
+    pub fn quantize_tangent(&self, tangent: Vec4) -> IVec2 {
+        let folded = self.quantize_direction(tangent.truncate());
+        ivec2(folded.x, folded.y * 2 + i32::from(tangent.w < 0.0))
+    }
+
+    /// The inverse of [`Self::quantize_tangent`].
+    #[inline]
+    pub fn restore_tangent(&self, IVec2 { x, y }: IVec2) -> Vec4 {
+        self.restore_direction(ivec2(x, y >> 1)).extend(if y & 1 == 0 { 1.0 } else { -1.0 })
+    }
+
     /// The integer form by plane, zero for planes that are not kept.
     #[inline]
     pub fn quantize(&self, vertex: &Attributes) -> [IVec2; PLANE_COUNT as usize] {
@@ -56,10 +69,7 @@ impl Quantizer {
                 PLANE_UV1 => round(vertex.uvs[1] / self.uv_step),
                 PLANE_RED_GREEN => round(Vec2::new(vertex.color.x, vertex.color.y).saturate() * 255.0),
                 PLANE_BLUE_ALPHA => round(Vec2::new(vertex.color.z, vertex.color.w).saturate() * 255.0),
-                _ => {
-                    let folded = self.quantize_direction(vertex.tangent.truncate());
-                    ivec2(folded.x, folded.y * 2 + i32::from(vertex.tangent.w < 0.0))
-                }
+                _ => self.quantize_tangent(vertex.tangent),
             };
         }
         values
@@ -79,8 +89,7 @@ impl Quantizer {
             vertex.color = Vec4::from((value(PLANE_RED_GREEN).as_vec2(), value(PLANE_BLUE_ALPHA).as_vec2())) / 255.0;
         }
         if self.planes.has(PLANE_TANGENT) {
-            let IVec2 { x, y } = value(PLANE_TANGENT);
-            vertex.tangent = self.restore_direction(ivec2(x, y >> 1)).extend(if y & 1 == 0 { 1.0 } else { -1.0 });
+            vertex.tangent = self.restore_tangent(value(PLANE_TANGENT));
         }
         vertex
     }

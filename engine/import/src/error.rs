@@ -21,6 +21,12 @@ impl ImportError {
     }
 }
 
+/// Runs another crate's decoder, whose panic on a damaged file is then an error like any other.
+pub(crate) fn contain<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    outcome.unwrap_or_else(|_| Err(ImportError::Invalid("is damaged in a way that its decoder cannot handle".into())))
+}
+
 /// An [`ImportError::Invalid`] from a format string.
 macro_rules! invalid {
     ($($format:tt)*) => { crate::ImportError::Invalid(format!($($format)*)) };

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::Result;
 use crate::folder::{Beside, CHUNK_BYTES, Directory};
+use crate::side_files::SideFiles;
 use crate::{Folder, ImportError, SourceModel, gltf, ply, read_file};
 
 enum Format {
@@ -18,6 +19,7 @@ enum Format {
 pub struct SourceFiles {
     name: String,
     bytes: Vec<u8>,
+    side: SideFiles,
     format: Format,
 }
 
@@ -38,21 +40,20 @@ impl SourceFiles {
     }
 
     fn open(path: &Path, bytes: Vec<u8>, beside: &dyn Folder) -> Result<Self> {
+        let mut side = SideFiles::default();
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("ply") => Format::Ply,
-            Some("gltf" | "glb") => Format::Gltf(Box::new(gltf::Container::open(&bytes, beside)?)),
+            Some("gltf" | "glb") => Format::Gltf(Box::new(gltf::Container::open(&bytes, beside, &mut side)?)),
             _ => return Err(ImportError::UnknownFormat),
         };
-        Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), bytes, format })
+        Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), bytes, side, format })
     }
 
     /// A hash of everything that [`Self::import`] depends on.
     pub fn digest(&self) -> u128 {
         puffin::profile_function!();
         let mut files = vec![self.name.as_bytes(), &self.bytes];
-        if let Format::Gltf(container) = &self.format {
-            files.extend(container.side_files());
-        }
+        files.extend(self.side.contents());
         let hash_all = |hashes: Vec<u128>| xxh3_128(bytemuck::cast_slice(&hashes));
         hash_all(files.iter().map(|file| hash_all(file.par_chunks(CHUNK_BYTES).map(xxh3_128).collect())).collect())
     }
@@ -62,7 +63,7 @@ impl SourceFiles {
         puffin::profile_function!();
         SourceModel::new(match self.format {
             Format::Ply => ply::read(&self.bytes, self.name)?,
-            Format::Gltf(container) => container.read(&self.bytes)?,
+            Format::Gltf(container) => container.read(&self.bytes, &self.side)?,
         })
     }
 }

@@ -6,11 +6,17 @@
 mod error;
 mod files;
 mod folder;
+mod gallery;
 mod gltf;
+mod image;
+pub mod limits;
 mod ply;
+mod side_files;
 mod source;
+mod text;
 
 pub use error::ImportError;
 pub use files::SourceFiles;
 pub use folder::{Folder, read_file};
-pub use source::{MaterialRun, ModelData, SourceImage, SourceMesh, SourceModel};
+pub use image::SourceImage;
+pub use source::{MaterialRun, ModelData, SourceMesh, SourceModel};

@@ -5,6 +5,7 @@ use glam::{DVec3, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
 use crate::error::{Result, ensure};
+use crate::{SourceImage, limits};
 
 /// A run of a mesh's triangles with one material.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,21 +33,12 @@ pub struct SourceMesh {
     pub uvs: [Vec<Vec2>; 2],
     /// sRGB with linear alpha.
     pub colors: Vec<[u8; 4]>,
-    /// As in glTF.
+    /// As in glTF. They are kept only under a normal map, where the builder generates those that are absent or zero.
     pub tangents: Vec<Vec4>,
     /// Counter-clockwise.
     pub triangles: Vec<[u32; 3]>,
     /// Covers `triangles` in order. If empty, all have the model's first material.
     pub materials: Vec<MaterialRun>,
-}
-
-/// An image as it was in its file.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct SourceImage {
-    /// For messages.
-    pub name: String,
-    /// PNG or JPEG; empty if the file is missing.
-    pub encoded: Vec<u8>,
 }
 
 /// A model that has not been checked yet: what a reader or a generator makes.
@@ -58,7 +50,7 @@ pub struct ModelData {
     pub meshes: Vec<SourceMesh>,
     /// Their textures index `images`.
     pub materials: Vec<Material>,
-    /// Only those that materials use.
+    /// One that no material uses is not baked.
     pub images: Vec<SourceImage>,
     /// What was ignored or repaired.
     pub warnings: Vec<String>,
@@ -76,12 +68,12 @@ impl From<SourceMesh> for ModelData {
 pub struct SourceModel(ModelData);
 
 impl SourceModel {
-    /// The most triangles, and the most vertices, in a mesh.
-    pub const MAX_TRIANGLES: usize = 1 << 29;
-    /// The most materials in a model.
-    pub const MAX_MATERIALS: usize = 1 << 16;
-    /// The largest coordinate. Its square still fits an `f32`.
-    pub const MAX_COORDINATE: f32 = 1e15;
+    /// The same as [`limits::TRIANGLES`].
+    pub const MAX_TRIANGLES: usize = limits::TRIANGLES;
+    /// The same as [`limits::MATERIALS`].
+    pub const MAX_MATERIALS: usize = limits::MATERIALS;
+    /// The same as [`limits::COORDINATE`].
+    pub const MAX_COORDINATE: f32 = limits::COORDINATE;
 
     /// Checks `data`. Attributes that are not finite are zeroed with a warning; anything else wrong is an error.
     pub fn new(mut data: ModelData) -> Result<Self> {
@@ -96,6 +88,7 @@ impl SourceModel {
                 "material {index} uses a missing image or UV set"
             );
         }
+        ensure!(data.nodes.len() <= limits::NODES, "the model has more than {} nodes and instances", limits::NODES);
         for (index, node) in data.nodes.iter().enumerate() {
             ensure!(node.parent.is_none_or(|p| (p as usize) < index), "node {index} comes before its parent");
             ensure!(node.mesh.is_none_or(|m| (m as usize) < data.meshes.len()), "node {index} shows a missing mesh");

@@ -164,12 +164,8 @@ fn a_bad_gltf_names_the_cause() {
     let cases = [
         ("/nodes/0", json!({ "children": [1] }), "its own ancestor"),
         ("/nodes/0/mesh", json!(7), "mesh 7 does not exist"),
-        ("/accessors/0/count", json!(4_000_000_000u64), "mesh \"square\": accessor 0"),
-        (
-            "/accessors/0",
-            json!({ "componentType": 5126, "count": 4_000_000_000u64, "type": "VEC3" }),
-            "without any data",
-        ),
+        ("/accessors/0/count", json!(400_000_000), "mesh \"square\": accessor 0"),
+        ("/accessors/0", json!({ "componentType": 5126, "count": 4_000_000_000u64, "type": "VEC3" }), "past the limit"),
         ("/accessors/2/bufferView", json!(0), "uses vertex"),
         ("/bufferViews/1/byteOffset", json!(66), "past the end"),
         ("/buffers/0", json!({ "uri": "gone.bin" }), "cannot read \"gone.bin\""),

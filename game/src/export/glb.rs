@@ -7,6 +7,7 @@ use clastic::geometry::*;
 use clastic::glam::{Vec3, Vec4};
 use serde_json::{Value, json};
 
+use super::material::Tables;
 use crate::output;
 
 /// The binary chunk, and the JSON that describes it.
@@ -50,6 +51,15 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
     binary.accessors[0]["min"] = json!(bounds.low.to_array());
     binary.accessors[0]["max"] = json!(bounds.high.to_array());
     attributes["NORMAL"] = binary.accessor(mesh.attributes.iter().map(|vertex| vertex.normal)).into();
+    if mesh.planes.has(PLANE_TANGENT) {
+        // glTF wants a unit tangent at every vertex, even of the parts that have none.
+        let tangent = |&Attributes { normal, tangent, .. }| {
+            let direction =
+                tangent.truncate().reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
+            direction.extend(if tangent.w < 0.0 { -1.0 } else { 1.0 })
+        };
+        attributes["TANGENT"] = binary.accessor(mesh.attributes.iter().map(tangent)).into();
+    }
     for set in (0..2).filter(|&set| mesh.planes.has(PLANE_UV0 + set) || mesh.planes.has(PLANE_UV1)) {
         attributes[format!("TEXCOORD_{set}")] =
             binary.accessor(mesh.attributes.iter().map(|vertex| vertex.uvs[set as usize])).into();
@@ -72,8 +82,8 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
         output::write_png(&mut png, texture.size.into(), &texels)?;
         images.push(json!({ "bufferView": binary.view(&png), "mimeType": "image/png" }));
     }
-    let (mut textures, mut samplers) = (Vec::new(), Vec::new());
-    let materials: Vec<Value> = model.materials.iter().map(|m| material(m, &mut textures, &mut samplers)).collect();
+    let mut tables = Tables::default();
+    let materials: Vec<Value> = model.materials.iter().map(|material| tables.material(material)).collect();
 
     let mut document = json!({
         "asset": { "version": "2.0", "generator": "Clastic" },
@@ -87,10 +97,14 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
         "buffers": [{ "byteLength": binary.bytes.len() }],
     });
     // glTF forbids empty arrays.
-    for (key, items) in [("images", images), ("textures", textures), ("samplers", samplers)]
-        .into_iter()
-        .filter(|(_, items)| !items.is_empty())
-    {
+    let extensions = tables.extensions.into_iter().map(Value::from).collect();
+    let lists = [
+        ("images", images),
+        ("textures", tables.textures),
+        ("samplers", tables.samplers),
+        ("extensionsUsed", extensions),
+    ];
+    for (key, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         document[key] = items.into();
     }
     let mut text = document.to_string().into_bytes();
@@ -109,21 +123,4 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
         &binary.bytes,
     ];
     parts.iter().try_for_each(|part| out.write_all(part))
-}
-
-fn material(material: &Material, textures: &mut Vec<Value>, samplers: &mut Vec<Value>) -> Value {
-    let mut pbr = json!({ "baseColorFactor": material.base_color.to_array(), "metallicFactor": material.metallic, "roughnessFactor": material.roughness });
-    if let Some(texture) = material.base_color_texture {
-        pbr["baseColorTexture"] = json!({ "index": textures.len(), "texCoord": texture.uv_set });
-        textures.push(json!({ "source": texture.texture, "sampler": samplers.len() }));
-        let [s, t] = texture.wrap.map(|wrap| [10497, 33648, 33071][wrap as usize]);
-        samplers.push(json!({ "wrapS": s, "wrapT": t }));
-    }
-    let mut value = json!({ "pbrMetallicRoughness": pbr, "emissiveFactor": material.emissive.to_array(), "doubleSided": material.double_sided });
-    match material.alpha {
-        AlphaMode::Opaque => {}
-        AlphaMode::Mask(cutoff) => (value["alphaMode"], value["alphaCutoff"]) = ("MASK".into(), cutoff.into()),
-        AlphaMode::Blend => value["alphaMode"] = "BLEND".into(),
-    }
-    value
 }

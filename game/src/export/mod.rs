@@ -1,6 +1,7 @@
 //! `export`.
 
 mod glb;
+mod material;
 mod ply;
 
 use anyhow::{Context, Result, ensure};

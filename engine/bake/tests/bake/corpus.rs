@@ -29,7 +29,9 @@ fn real_models_bake_with_a_true_error() {
     for data in models.into_iter().map(SourceModel::into_data) {
         let soup = Soup::placed(Node::flatten(&data.nodes).map(|(mesh, place)| (&data.meshes[mesh], place)));
         let model = bake(data);
-        assert!(model.meshes.iter().all(|mesh| mesh.root_triangles() <= 128), "{}", model.meshes[0].name);
+        for mesh in &model.meshes {
+            assert!(mesh.root_triangles() <= 128, "{}: {} {:?}", mesh.name, mesh.root_triangles(), mesh.stalls);
+        }
         assert_true_error(&soup, &model);
     }
 }

@@ -5,6 +5,8 @@ mod file;
 mod hierarchy;
 mod pitfalls;
 mod settings;
+mod tangents;
+mod textures;
 
 use clastic_bake::Settings;
 use clastic_geometry::{Detail, Export, Model};

@@ -71,7 +71,10 @@ fn leaves_keep_every_attribute_within_its_precision() {
         *uv = *uv * 300.0 - 100.0;
     }
     source.uvs[1] = source.normals.iter().map(|normal| normal.truncate()).collect();
-    let leaves = bake(source.clone()).export(Detail::Error(0.0)).unwrap().mesh;
+    let leaves = bake(crate::tangents::with_normal_map(source.clone(), TextureRef::default()))
+        .export(Detail::Error(0.0))
+        .unwrap()
+        .mesh;
     assert_eq!((leaves.positions.len(), leaves.triangles.len()), (source.positions.len(), source.triangles.len()));
     for (position, found) in leaves.positions.iter().zip(&leaves.attributes) {
         let index = (position.y * 30.0).round() as usize * 31 + (position.x * 30.0).round() as usize;

@@ -1,40 +1,56 @@
 //! glTF 2.0, as JSON with side files or as one GLB.
 
 mod accessor;
+mod draco;
 mod material;
 mod mesh;
+mod meshopt;
+mod scene;
 mod schema;
+mod skin;
+mod specular;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
 use std::ops::Range;
 
 use base64::Engine;
-use clastic_geometry::Node;
-use glam::{DAffine3, DMat4, DQuat, DVec3};
 use rayon::prelude::*;
 
 use crate::error::{Result, ensure, invalid};
-use crate::{Folder, ModelData};
+use crate::side_files::SideFiles;
+use crate::{Folder, ModelData, text};
 use accessor::Buffers;
 use schema::Document;
 
 /// Extensions whose meaning we honour.
-const SUPPORTED: [&str; 1] = ["KHR_mesh_quantization"];
+const SUPPORTED: [&str; 13] = [
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_materials_clearcoat",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_texture_basisu",
+    "KHR_texture_transform",
+];
+/// Extensions that change only the look. A model is still of use without them, even if it says that it requires them.
+const DISPENSABLE: [&str; 2] = ["KHR_materials_", "KHR_lights_"];
 
 /// The item that an index in the JSON names.
 fn item<'a, T>(items: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
     items.get(index).ok_or_else(|| invalid!("{kind} {index} does not exist"))
 }
 
-/// The parsed JSON with the bytes of every URI that we use.
+/// The parsed JSON.
 pub(crate) struct Container {
     document: Document,
     /// Where a GLB's binary chunk lies in the file.
     binary: Range<usize>,
-    /// By buffer; `None` stands for the binary chunk.
-    buffers: Vec<Option<Vec<u8>>>,
-    /// By image index; empty for a missing file.
-    images: BTreeMap<usize, Vec<u8>>,
 }
 
 /// The ranges of the JSON and the binary chunk.
@@ -46,118 +62,106 @@ fn split_glb(file: &[u8]) -> Option<[Range<usize>; 2]> {
     Some([json, binary])
 }
 
-/// Decodes a data URI, or reads a file relative to `folder`.
-fn fetch(uri: &str, folder: &dyn Folder) -> Result<Vec<u8>> {
-    if let Some(data) = uri.strip_prefix("data:") {
-        let (_, text) = data.split_once(";base64,").ok_or(invalid!("a data URI is not base64"))?;
-        return base64::prelude::BASE64_STANDARD
-            .decode(text)
-            .map_err(|error| invalid!("a data URI is damaged: {error}"));
-    }
-    let path = percent_encoding::percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
-    ensure!(!path.starts_with('/') && !path.contains(':'), "\"{path}\" is not a path relative to the model");
-    folder.read(&path).map_err(|error| invalid!("cannot read \"{path}\": {error}"))
+/// The file that a URI names, or `None` for a data URI.
+fn path(uri: &str) -> Option<Cow<'_, str>> {
+    (!uri.starts_with("data:")).then(|| percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
+}
+
+fn decode_data_uri(uri: &str) -> Result<Vec<u8>> {
+    let (_, text) = uri.split_once(";base64,").ok_or_else(|| invalid!("a data URI is not base64"))?;
+    let bytes = base64::prelude::BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('='));
+    bytes.map_err(|error| invalid!("a data URI is damaged: {error}"))
 }
 
 impl Container {
-    pub fn open(file: &[u8], folder: &dyn Folder) -> Result<Self> {
+    /// Parses the JSON, and fetches the files that it names.
+    pub fn open(file: &[u8], folder: &dyn Folder, side: &mut SideFiles) -> Result<Self> {
+        ensure!(!file.starts_with(b"glTF\x01"), "not glTF 2: the GLB file is of version 1");
         let [json, binary] = match file.starts_with(b"glTF") {
             true => split_glb(file).ok_or(invalid!("the GLB file is truncated"))?,
             false => [0..file.len(), 0..0],
         };
-        let json = &file[json];
-        let document: Document = serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
-            .map_err(|error| invalid!("not valid glTF: {error}"))?;
-        ensure!(document.asset.version.starts_with("2."), "not glTF 2: its version is {:?}", document.asset.version);
-        if let Some(name) = document.extensions_required.iter().find(|name| !SUPPORTED.contains(&name.as_str())) {
-            ensure!(false, "the model requires {name}, which Clastic does not read; export it without that extension");
+        let json = String::from_utf8_lossy(text::body(&file[json])?);
+        // Some exporters pad the chunk with zeros.
+        let json = json.trim_end_matches('\0');
+        let parsed = serde_json::from_str::<Document>(json);
+        // glTF 1 has objects where glTF 2 has arrays, so its version is the likeliest cause of a failure.
+        let version = match &parsed {
+            Ok(document) => Some(document.asset.version.clone()),
+            Err(_) => serde_json::from_str::<schema::Versioned>(json).ok().map(|outline| outline.asset.version),
+        };
+        if let Some(version) = version {
+            ensure!(version.starts_with("2."), "not glTF 2: its version is {version:?}");
+        }
+        let document = parsed.map_err(|error| invalid!("not valid glTF: {error}"))?;
+        for name in &document.extensions_required {
+            let readable = SUPPORTED.contains(&name.as_str()) || DISPENSABLE.iter().any(|kind| name.starts_with(kind));
+            ensure!(
+                readable,
+                "the model requires {name}, which Clastic does not read; export it without that extension"
+            );
         }
 
-        let buffers = document.buffers.iter().map(|buffer| {
-            let Some(uri) = &buffer.uri else { return Ok(None) };
-            let (bytes, stated) = (fetch(uri, folder)?, buffer.byte_length);
-            ensure!(bytes.len() >= stated, "\"{uri:.60}\" is truncated: it has {} of {stated} bytes", bytes.len());
-            Ok(Some(bytes))
-        });
-        let buffers = buffers.collect::<Result<_>>()?;
-        let images = material::used_images(&document)
-            .filter_map(|index| {
-                Some((index, fetch(document.images.get(index)?.uri.as_ref()?, folder).unwrap_or_default()))
-            })
-            .collect();
-        Ok(Self { document, binary, buffers, images })
+        for path in document.buffers.iter().filter(|b| !b.is_fallback()).filter_map(|b| path(b.uri.as_ref()?)) {
+            side.fetch(folder, &path)?;
+        }
+        for path in material::used_images(&document).filter_map(|image| path(image.uri.as_ref()?)) {
+            side.search(folder, &path)?;
+        }
+        Ok(Self { document, binary })
     }
 
-    pub fn side_files(&self) -> impl Iterator<Item = &[u8]> {
-        self.buffers.iter().flatten().chain(self.images.values()).map(Vec::as_slice)
-    }
-
-    pub fn read(mut self, file: &[u8]) -> Result<ModelData> {
+    pub fn read(&self, file: &[u8], side: &SideFiles) -> Result<ModelData> {
         let document = &self.document;
-        let bytes = self.buffers.iter().map(|buffer| buffer.as_deref().unwrap_or(&file[self.binary.clone()]));
-        let buffers = Buffers { document, bytes: bytes.collect() };
-        let (nodes, used_meshes) = read_scene(document)?;
-        let meshes = used_meshes.par_iter().map(|&index| mesh::read(&buffers, index)).collect::<Vec<_>>();
-        let meshes = meshes.into_iter().collect::<Result<_>>()?;
-        let (materials, images) = material::read(&buffers, &mut self.images)?;
-        Ok(ModelData { nodes, meshes, materials, images, warnings: ignored_features(document) })
-    }
-}
-
-/// The default scene's nodes, parents first, and the document's index of each mesh that they show.
-fn read_scene(document: &Document) -> Result<(Vec<Node>, Vec<usize>)> {
-    let roots = if document.scenes.is_empty() {
-        let children: BTreeSet<_> = document.nodes.iter().flat_map(|node| &node.children).collect();
-        (0..document.nodes.len()).filter(|index| !children.contains(index)).collect()
-    } else {
-        item(&document.scenes, document.scene.unwrap_or(0), "scene")?.nodes.clone()
-    };
-    let mut stack: Vec<(usize, Option<u32>)> = roots.into_iter().rev().map(|index| (index, None)).collect();
-    let (mut nodes, mut used_meshes, mut mesh_slots, mut seen) =
-        (Vec::new(), Vec::new(), BTreeMap::new(), BTreeSet::new());
-    while let Some((index, parent)) = stack.pop() {
-        let node = item(&document.nodes, index, "node")?;
-        ensure!(seen.insert(index), "node {index} is in the scene twice, or is its own ancestor");
-        stack.extend(node.children.iter().rev().map(|&child| (child, Some(nodes.len() as u32))));
-        let mesh = node.mesh.map(|mesh| {
-            *mesh_slots.entry(mesh).or_insert_with(|| {
-                used_meshes.push(mesh);
-                used_meshes.len() as u32 - 1
-            })
-        });
-        let parent_from_local = match node.matrix {
-            Some(matrix) => DAffine3::from_mat4(DMat4::from_cols_array(&matrix)),
-            None => DAffine3::from_scale_rotation_translation(
-                node.scale.map_or(DVec3::ONE, DVec3::from),
-                node.rotation.map_or(DQuat::IDENTITY, |rotation| DQuat::from_array(rotation).normalize()),
-                node.translation.map_or(DVec3::ZERO, DVec3::from),
-            ),
+        let load = |buffer: &schema::Buffer| {
+            let (bytes, name) = match buffer.uri.as_deref().map(|uri| (uri, path(uri))) {
+                _ if buffer.is_fallback() => return Ok(Cow::default()),
+                None => return Ok(Cow::Borrowed(&file[self.binary.clone()])),
+                Some((_, Some(path))) => (Cow::Borrowed(side.get(&path)?), path.into_owned()),
+                Some((uri, None)) => (Cow::Owned(decode_data_uri(uri)?), format!("{uri:.40}")),
+            };
+            let stated = buffer.byte_length;
+            ensure!(bytes.len() >= stated, "\"{name}\" is truncated: it has {} of {stated} bytes", bytes.len());
+            Ok(bytes)
         };
-        nodes.push(Node { parent, parent_from_local, mesh });
+        let bytes = document.buffers.iter().map(load).collect::<Result<_>>()?;
+        let buffers = Buffers::new(document, bytes, file.len() + side.contents().map(<[u8]>::len).sum::<usize>())?;
+
+        let (nodes, poses) = scene::read(&buffers)?;
+        let materials = material::read(&buffers, side)?;
+        poses.iter().try_for_each(|pose| mesh::reserve(&buffers, pose, &materials))?;
+        let meshes: Vec<_> = poses.par_iter().map(|pose| mesh::read(&buffers, pose, &materials)).collect();
+        Ok(ModelData {
+            nodes,
+            meshes: meshes.into_iter().collect::<Result<_>>()?,
+            materials: materials.list,
+            images: materials.gallery.images,
+            warnings: [ignored_features(document), materials.gallery.warnings].concat(),
+        })
     }
-    Ok((nodes, used_meshes))
 }
 
 fn ignored_features(document: &Document) -> Vec<String> {
     let any_primitive =
         |test: fn(&schema::Primitive) -> bool| document.meshes.iter().flat_map(|m| &m.primitives).any(test);
-    let any_material = |test: fn(&schema::Material) -> bool| document.materials.iter().any(test);
+    let extensions = || document.materials.iter().map(|material| &material.extensions);
+    let coat_maps = |coat: &schema::Clearcoat| {
+        coat.clearcoat_texture.or(coat.clearcoat_roughness_texture).or(coat.clearcoat_normal_texture).is_some()
+    };
     let features = [
-        ("points and lines are", any_primitive(|p| p.mode.is_some_and(|mode| mode < mesh::TRIANGLES))),
-        ("morph targets are", any_primitive(|p| !p.targets.is_empty())),
-        ("animations are", !document.animations.is_empty()),
-        ("skins are", !document.skins.is_empty()),
-        ("normal maps are", any_material(|m| m.normal_texture.is_some())),
-        ("occlusion maps are", any_material(|m| m.occlusion_texture.is_some())),
-        ("emissive maps are", any_material(|m| m.emissive_texture.is_some())),
-        (
-            "metallic-roughness maps are",
-            any_material(|m| m.pbr_metallic_roughness.metallic_roughness_texture.is_some()),
-        ),
-        ("alpha is", any_material(|m| matches!(m.alpha_mode.as_str(), "MASK" | "BLEND"))),
+        ("points and lines", any_primitive(|p| p.mode.is_some_and(|mode| mode < mesh::TRIANGLES))),
+        ("vertex colours after the first set", any_primitive(|p| p.attributes.contains_key("COLOR_1"))),
+        ("animations", !document.animations.is_empty()),
+        ("cameras", !document.cameras.is_empty()),
+        ("scenes other than the default one", document.scenes.len() > 1),
+        ("clearcoat maps", extensions().flat_map(|e| &e.clearcoat).any(coat_maps)),
+        ("transmission maps", extensions().flat_map(|e| &e.transmission).any(|t| t.transmission_texture.is_some())),
     ];
-    let extensions = document.extensions_used.iter().filter(|name| !SUPPORTED.contains(&name.as_str()));
-    (features.iter().filter(|(_, present)| *present).map(|(what, _)| format!("{what} ignored")))
-        .chain(extensions.map(|name| format!("the extension {name} is ignored")))
+    let mut named: Vec<_> = document.extensions_used.iter().chain(&document.extensions_required).collect();
+    named.sort();
+    named.dedup();
+    named.retain(|name| !SUPPORTED.contains(&name.as_str()));
+    (features.iter().filter(|(_, present)| *present).map(|(what, _)| format!("{what} are ignored")))
+        .chain(named.iter().map(|name| format!("the extension {name} is ignored")))
         .collect()
 }

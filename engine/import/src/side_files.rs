@@ -1,0 +1,72 @@
+//! The files that a model names. Every path from inside a model is judged here.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+
+use crate::error::{Result, ensure, invalid};
+use crate::{Folder, limits};
+
+/// What came of reading each path, as the model spelled it.
+#[derive(Default)]
+pub(crate) struct SideFiles {
+    files: BTreeMap<String, io::Result<Vec<u8>>>,
+    bytes: u64,
+}
+
+/// `path` with forward slashes and no empty or `.` parts, unless it is absolute or a URL.
+fn relative(path: &str) -> io::Result<String> {
+    if path.starts_with(['/', '\\']) || path.contains(':') {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a path relative to the model"));
+    }
+    Ok(path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/"))
+}
+
+impl SideFiles {
+    /// Reads `path` unless it has been read. Only a limit is an error here; [`Self::get`] tells the rest.
+    pub fn fetch(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
+        self.keep(path, || folder.read(&relative(path)?))
+    }
+
+    /// The same, but exporters write where a texture or a material library was on the artist's machine, so one that is
+    /// not there is looked for beside the model.
+    pub fn search(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
+        self.keep(path, || {
+            relative(path).and_then(|path| folder.read(&path)).or_else(|error| match path.rsplit_once(['/', '\\']) {
+                Some((_, name)) => relative(name).and_then(|name| folder.read(&name)).or(Err(error)),
+                None => Err(error),
+            })
+        })
+    }
+
+    fn keep(&mut self, path: &str, read: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<()> {
+        if !self.files.contains_key(path) {
+            ensure!(self.files.len() < limits::SIDE_FILES, "the model names more than {} files", limits::SIDE_FILES);
+            let file = read();
+            self.bytes += file.as_ref().map_or(0, |bytes| bytes.len() as u64);
+            ensure!(self.bytes <= limits::FILE_BYTES, "the model's files exceed {} GiB", limits::FILE_BYTES >> 30);
+            self.files.insert(path.into(), file);
+        }
+        Ok(())
+    }
+
+    /// The bytes of a path that was fetched.
+    pub fn get(&self, path: &str) -> Result<&[u8]> {
+        match self.files.get(path) {
+            Some(Ok(bytes)) => Ok(bytes),
+            Some(Err(error)) => Err(invalid!("cannot read \"{path}\": {error}")),
+            None => Err(invalid!("cannot read \"{path}\"")),
+        }
+    }
+
+    /// An image's bytes, or none. That an image is missing is reported when it is baked; any other cause, here.
+    pub fn image(&self, path: &str, warnings: &mut Vec<String>) -> Vec<u8> {
+        let missing = matches!(self.files.get(path), Some(Err(error)) if error.kind() == ErrorKind::NotFound);
+        let file = self.get(path).map_err(|error| warnings.extend((!missing).then(|| error.to_string())));
+        file.unwrap_or_default().to_vec()
+    }
+
+    /// Every file in a fixed order, empty where it could not be read.
+    pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
+        self.files.values().map(|file| file.as_deref().unwrap_or_default())
+    }
+}
