@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::cli::BenchArgs;
 use crate::stage::Stage;
-use crate::{compare, output, render, session};
+use crate::{compare, output, quality, render, session};
 
 /// Long enough for a GPU to raise its clocks.
 const WARM_UP: Duration = Duration::from_millis(300);
@@ -66,6 +66,9 @@ pub fn run(args: &BenchArgs) -> Result<Value> {
         if args.compare {
             return compare::run(runner, stage, &mut motion, args.frames);
         }
+        if args.quality {
+            return quality::run(runner, stage, args.frames);
+        }
         runner.engine.set_detailed_timing(args.passes);
         while start.elapsed() < WARM_UP {
             runner.frame(&mut stage.world)?;
@@ -74,7 +77,7 @@ pub fn run(args: &BenchArgs) -> Result<Value> {
         report["cpu_ms"]["first_systems"] = (first.systems.as_secs_f64() * 1e3).into();
         report["auto_split_pixels"] = runner.engine.auto_split().into();
         if let Some(path) = &args.output {
-            let pixels = render::picture(runner, stage, 1)?;
+            let pixels = render::picture(runner, stage, 1)?.pixels;
             output::save(path, |file| output::write_png(file, args.view.size, &pixels))?;
         }
         Ok(report)

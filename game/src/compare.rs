@@ -5,11 +5,10 @@ use clastic::{Camera, Raster, Runner};
 use serde_json::{Value, json};
 
 use crate::bench::{Motion, percentile};
+use crate::quality::{TRUTH_SAMPLES, rms_difference};
 use crate::stage::Stage;
 use crate::{render, session};
 
-/// Jittered frames in the picture that the others are judged against.
-const TRUTH_SAMPLES: u32 = 16;
 /// The mode that times are divided by.
 const BASELINE: usize = 2;
 
@@ -26,20 +25,14 @@ fn modes(base: Camera, mesh_shaders: bool) -> Vec<(&'static str, Camera)> {
     modes
 }
 
-/// The root mean square of the differences in red, green and blue, in steps of 1/255.
-fn rms_difference(a: &[u8], b: &[u8]) -> f64 {
-    let squares: u64 = a.iter().zip(b).map(|(&a, &b)| u64::from(a.abs_diff(b)).pow(2)).sum();
-    (squares as f64 / (a.len() / 4 * 3) as f64).sqrt()
-}
-
 pub fn run(runner: &mut Runner, stage: &mut Stage, motion: &mut Motion, frames: u32) -> Result<Value> {
     let modes = modes(*stage.camera().0, runner.engine.device().capabilities().mesh_groups.is_some());
     *stage.camera().0 = modes[0].1;
-    let truth = render::picture(runner, stage, TRUTH_SAMPLES)?;
+    let truth = render::picture(runner, stage, TRUTH_SAMPLES)?.pixels;
     let mut rows = Vec::new();
     for &(name, camera) in &modes {
         *stage.camera().0 = camera;
-        let image_error = rms_difference(&render::picture(runner, stage, 1)?, &truth);
+        let image_error = rms_difference(&render::picture(runner, stage, 1)?.pixels, &truth);
         let stats = runner.engine.report()?.cameras[0];
         rows.push(json!({ "mode": name, "triangles": stats.triangles, "effective_pixel_error": stats.effective_pixel_error, "image_error": image_error }));
     }

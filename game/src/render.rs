@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clastic::Runner;
 use clastic::geometry::{linear_from_srgb, srgb_from_linear};
-use clastic::glam::Vec2;
+use clastic::glam::{Vec2, Vec4};
 use serde_json::Value;
 
 use crate::cli::RenderArgs;
@@ -16,28 +16,37 @@ const HISTORY_FRAMES: u32 = 40;
 pub fn run(args: &RenderArgs) -> Result<Value> {
     output::check_extension(&args.output, &["png"])?;
     session::headless(&args.view, |runner, stage| {
-        let pixels = picture(runner, stage, args.samples)?;
+        let pixels = picture(runner, stage, args.samples)?.pixels;
         output::save(&args.output, |file| output::write_png(file, args.view.size, &pixels))?;
         session::statistics(runner)
     })
 }
 
+pub struct Picture {
+    /// sRGB, four bytes each.
+    pub pixels: Vec<u8>,
+    pub radiance: Vec<Vec4>,
+}
+
 /// The mean, in linear light, of `samples` settled frames that are jittered over the pixel.
-pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<Vec<u8>> {
+pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<Picture> {
     runner.settle(&mut stage.world)?;
     for _ in 0..HISTORY_FRAMES * u32::from(stage.camera().0.anti_aliasing) {
         runner.frame(&mut stage.world)?;
     }
     let linear: [f32; 256] = std::array::from_fn(|byte| linear_from_srgb(byte as f32 / 255.0));
     let mut sums = vec![0.0; 4 * stage.camera().0.size.element_product() as usize];
+    let mut radiance = vec![Vec4::ZERO; sums.len() / 4];
     for sample in 0..samples {
         // The Hammersley set, centred so that a single sample is not moved at all.
         let point = Vec2::new(sample as f32 / samples as f32, sample.reverse_bits() as f32 / 2f32.powi(32));
         stage.camera().0.jitter = point + 0.5 / samples as f32 - 0.5;
         let capture = runner.capture_next(&mut stage.world, stage.camera)?;
         sums.iter_mut().zip(capture.pixels.as_flattened()).for_each(|(sum, &byte)| *sum += linear[usize::from(byte)]);
+        radiance.iter_mut().zip(capture.radiance).for_each(|(mean, light)| *mean += light / samples as f32);
         clastic_profiling::next_frame();
     }
     stage.camera().0.jitter = Vec2::ZERO;
-    Ok(sums.into_iter().map(|sum| (srgb_from_linear(sum / samples as f32) * 255.0 + 0.5) as u8).collect())
+    let pixels = sums.into_iter().map(|sum| (srgb_from_linear(sum / samples as f32) * 255.0 + 0.5) as u8).collect();
+    Ok(Picture { pixels, radiance })
 }

@@ -1,7 +1,7 @@
 //! The passes from a visibility buffer to a picture. Each but shading itself can be left out.
 
 use clastic_gpu::{Commands, Pipeline};
-use clastic_layout::ShadePass;
+use clastic_layout::{SCREEN_GROUP, ShadePass};
 use glam::UVec2;
 
 use crate::Camera;
@@ -54,7 +54,7 @@ impl Screen<'_> {
     }
 
     fn run_over(&self, commands: &mut Commands, pipeline: &Pipeline, size: UVec2) {
-        commands.dispatch(pipeline, &self.plan.pass, [size.x.div_ceil(8), size.y.div_ceil(8), 1]);
+        commands.dispatch(pipeline, &self.plan.pass, [size.x.div_ceil(SCREEN_GROUP), size.y.div_ceil(SCREEN_GROUP), 1]);
         commands.compute_barrier();
     }
 

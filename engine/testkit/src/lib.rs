@@ -1,5 +1,6 @@
 //! Generated meshes, and measurements that share no code with the engine.
 
+pub mod painted;
 pub mod shapes;
 mod soup;
 

@@ -184,6 +184,9 @@ pub struct BenchArgs {
     /// Alternate between source triangles, level of detail, occlusion and each rasteriser, and compare them
     #[arg(long, conflicts_with_all = ["passes", "output"])]
     pub compare: bool,
+    /// Measure the picture's error at several pixel errors, and popping in a dolly of --frames steps
+    #[arg(long, conflicts_with_all = ["passes", "output", "compare"])]
+    pub quality: bool,
     #[command(flatten)]
     pub view: ViewArgs,
 }

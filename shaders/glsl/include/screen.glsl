@@ -3,7 +3,7 @@
 #include "common.glsl"
 #include "images.glsl"
 
-layout(local_size_x = 8, local_size_y = 8) in;
+layout(local_size_x = SCREEN_GROUP, local_size_y = SCREEN_GROUP) in;
 layout(push_constant, scalar) uniform Push { ShadePass pass; };
 
 #define FRAME pass.frame.at[0]

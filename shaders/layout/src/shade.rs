@@ -6,6 +6,8 @@ use crate::{ClusterRef, CutState, Instance, Look, Mesh, Previous, Ptr, View};
 
 crate::reflect::shared! {
     constants {
+        /// Threads along a side of a workgroup in these passes. Smaller ones take longer to launch than to run.
+        SCREEN_GROUP: u32 = 16;
         /// The most shadow views of the sun.
         MAX_CASCADES: u32 = 8;
         /// Each cascade fades into the next from this share of its reach on.

@@ -1,9 +1,14 @@
 //! Frames on a real Vulkan device, under the validation layer, against plain CPU answers.
 
+mod alpha;
 mod cut;
 mod ecs;
+mod lights;
 mod limits;
+mod materials;
 mod occlusion;
+mod post;
 mod raster;
 mod rig;
 mod shading;
+mod shadows;

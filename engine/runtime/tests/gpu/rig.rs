@@ -113,6 +113,17 @@ impl Rig {
         *self.get(self.camera) = Transform::looking_at(eye, target);
     }
 
+    /// Looks down −Z at `metres` × `metres` with `side` × `side` pixels, in the light of a white sun from behind.
+    pub fn head_on(&mut self, metres: f32, side: u32) {
+        *self.sun() = Sun { direction: Vec3::Z, color: Vec3::ONE, sky: 0.0, shadow_distance: 0.0, ..*self.sun() };
+        let lens = Lens::Orthographic { height: metres, far: 20.0 };
+        *self.camera() = Camera { size: UVec2::splat(side), lens, sky: false, ..*self.camera() };
+    }
+
+    pub fn show(&mut self, data: impl Into<ModelData>, placement: Placement) -> Entity {
+        self.spawn(&self.upload(&bake(data)), placement)
+    }
+
     pub fn eye(&mut self) -> DVec3 {
         self.get::<Transform>(self.camera).translation
     }
@@ -147,6 +158,21 @@ impl Rig {
 
 pub fn at(x: f64, y: f64, z: f64) -> Placement {
     Placement { translation: dvec3(x, y, z), ..Placement::default() }
+}
+
+/// Turns a [`square`] to face up.
+pub fn level(y: f64) -> Placement {
+    Placement { rotation: Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2), ..at(0.0, y, 0.0) }
+}
+
+/// The light at a pixel.
+pub fn light_at(capture: &Capture, x: u32, y: u32) -> Vec3 {
+    capture.radiance[(y * capture.size.x + x) as usize].truncate()
+}
+
+#[track_caller]
+pub fn assert_near(found: Vec3, expected: Vec3, tolerance: f32) {
+    assert!(found.abs_diff_eq(expected, tolerance), "{found} for {expected}");
 }
 
 pub fn covered(capture: &Capture) -> usize {
