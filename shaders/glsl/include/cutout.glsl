@@ -52,8 +52,12 @@ bool is_cut_out(Cutout cutout, ivec2 pixel) {
     vec3 values = weighted.xyz * scale;
     float alpha = values.z;
     if (cutout.image != NONE) {
-        mat3x2 uv = mat3x2(values.xy, (rows[0].xy - values.xy * rows[0].w) * scale, (rows[1].xy - values.xy * rows[1].w) * scale);
-        alpha *= sample_texture(cutout.image & 0xffff, cutout.image >> 16, uv).a;
+        uint image = cutout.image & 0xffff;
+        vec2 texels = vec2(textureSize(textures[nonuniformEXT(image)], 0)) * scale;
+        mat2 footprint = mat2((rows[0].xy - values.xy * rows[0].w) * texels, (rows[1].xy - values.xy * rows[1].w) * texels);
+        // One tap, at the level whose texels have the pixel's area. Mips keep their coverage, so a test needs no more.
+        float level = 0.5 * log2(max(abs(determinant(footprint)), 1e-10));
+        alpha *= textureLod(SAMPLED(image, cutout.image >> 16), values.xy, level).a;
     }
     // A partial shadow covers some of each 2 × 2 texels. The shadow filter weighs those four alike, so no pattern shows.
     float stopped = rows[3].w < 0.0 ? -rows[3].w * alpha : rows[3].w;

@@ -8,10 +8,7 @@ layout(binding = 1, rgba8) uniform writeonly image2D pictures[];
 layout(binding = 1, rgba16f) uniform image2D hdr_images[];
 layout(binding = 2) uniform sampler samplers[];
 
-// `uv` is a place, then its change to the next pixel along x and along y.
-vec4 sample_texture(uint image, uint sampling, mat3x2 uv) {
-    return textureGrad(nonuniformEXT(sampler2D(textures[nonuniformEXT(image)], samplers[nonuniformEXT(sampling)])), uv[0], uv[1], uv[2]);
-}
+#define SAMPLED(image, sampling) nonuniformEXT(sampler2D(textures[nonuniformEXT(image)], samplers[nonuniformEXT(sampling)]))
 
 vec4 sample_image(uint image, vec2 uv) { return textureLod(sampler2D(textures[image], samplers[SAMPLER_CLAMP]), uv, 0.0); }
 

@@ -60,9 +60,12 @@ void main() {
         // History that is unlike all nine samples shows something that has gone. In motion, less is let pass.
         float moving = min(length(motion), 1.0);
         vec4 spread = sqrt(max(squares - mean * mean, 0.0)) * mix(3.0, 1.25, moving);
-        vec4 past = clamp(squeeze(sample_history(before)), max(low, mean - spread), min(high, mean + spread + 1e-6));
+        vec4 stored = squeeze(sample_history(before)), past = clamp(stored, max(low, mean - spread), min(high, mean + spread + 1e-6));
         // A frame whose samples fell far from the centre says less about this pixel.
-        now = mix(past, now, mix(STILL_SHARE, MOVING_SHARE, moving) * weights * (6.0 / PI));
+        float share = mix(STILL_SHARE, MOVING_SHARE, moving) * weights * (6.0 / PI);
+        // The farther outside their range the history lay, the less is kept even of what the clamp left.
+        float miss = distance(stored, past);
+        now = mix(past, now, mix(share, 1.0, miss / (miss + distance(low, high) + 0.002)));
     }
     imageStore(hdr_images[FRAME.resolved], pixel, expand(now));
 }
