@@ -82,8 +82,8 @@ fn anti_aliasing_nears_many_samples_holds_still_and_leaves_no_ghost() {
     assert!(errors[24] < 0.8 && errors[47] < 0.5 && flicker < 0.15, "{} {} {flicker}", errors[24], errors[47]);
 
     rocks.into_iter().for_each(|rock| rig.world.despawn(rock).unwrap());
-    let first = rig.frame();
-    assert!(rms(&first.radiance, &mean_of_jitters(&mut rig)) < 0.15 * aliasing);
+    rig.camera().sky = false;
+    assert!(rig.frame().radiance.iter().all(|light| light.max_element() < 1e-5));
 }
 
 #[test]

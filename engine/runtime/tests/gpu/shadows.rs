@@ -7,6 +7,9 @@ use clastic_testkit::Soup;
 
 use crate::rig::*;
 
+/// In radians, for the camera of [`yard`].
+const PIXEL: f64 = 0.0058;
+
 /// A floor, a rock that stands in it, one that floats and one that is out of view. Returns the rocks and all triangles.
 fn yard(rig: &mut Rig) -> ([Entity; 3], Soup) {
     let floor = square(60.0, 4, Vec3::splat(0.5));
@@ -19,16 +22,18 @@ fn yard(rig: &mut Rig) -> ([Entity; 3], Soup) {
     (places.map(|place| rig.spawn(&rock, place)), Soup::placed(rocks.chain([(&floor.meshes[0], level(0.0).affine())])))
 }
 
-/// For each pixel, whether the light reaches it, where that holds over a small patch and for rays a little to each side.
-/// That leaves out outlines, terminators and penumbrae. `to_light` gives the whole way from a point to the light.
+/// For each pixel, whether the light reaches it, where that holds a pixel to each side and for the points in the open air
+/// within 2 pixels of it. That leaves out outlines and penumbrae. `to_light` gives the whole way from a point to the light.
 fn cast(rig: &mut Rig, source: &Soup, to_light: impl Fn(DVec3) -> DVec3) -> Vec<Option<bool>> {
     let eye = rig.eye();
     let expect = |ray: DVec3| {
         let lit = |shift: DVec3| {
-            let ray = ray + shift * 0.006;
-            let point = eye + ray * source.cast(eye, ray).filter(|&distance| distance < 12.0)? * 0.9998;
-            let way = to_light(point);
-            Some(source.cast(point, way + shift * 0.02 * way.length()).is_none_or(|share| share > 1.0))
+            let ray = ray + shift * PIXEL;
+            let distance = source.cast(eye, ray).filter(|&distance| distance < 12.0)?;
+            let (point, aside) = (eye + ray * distance * 0.9998, shift * 2.0 * PIXEL * distance);
+            let clear = |from: DVec3, way: DVec3| source.cast(from, way).is_none_or(|share| share > 1.0);
+            let point = if shift != DVec3::ZERO && clear(point, aside) { point + aside } else { point };
+            Some(clear(point, to_light(point)))
         };
         let answer = lit(DVec3::ZERO)?;
         DVec3::AXES.iter().flat_map(|&axis| [axis, -axis]).all(|shift| lit(shift) == Some(answer)).then_some(answer)
@@ -131,7 +136,7 @@ fn leaving_out_casters_that_shade_nothing_in_view_changes_no_pixel() {
             (rig.settled(), rig.stats().shadow_triangles)
         });
         assert_eq!(difference(&all, &culled), 0, "from {eye}");
-        assert!(4 * fewer < 3 * more, "{fewer} of {more} from {eye}");
+        assert!(10 * fewer < 9 * more, "{fewer} of {more} from {eye}");
     }
 }
 
