@@ -9,14 +9,9 @@ use anyhow::Result;
 use clastic::glam::{DVec3, Quat, dvec3, vec3};
 use clastic::hecs::{Entity, World};
 use clastic::{Camera, Config, Mesh, Placement, Runner, Source, Sun, Transform};
-use clastic_testkit::{Random, shapes};
+use clastic_testkit::{Random, median, shapes};
 
 const FRAMES: u32 = 200;
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 /// Flies across the scene while `movers` move, and prints medians.
 fn fly(runner: &mut Runner, world: &mut World, camera: Entity, movers: &[Entity]) -> Result<()> {

@@ -38,3 +38,15 @@ pub fn corpus(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
     files.sort();
     files
 }
+
+/// The value that `share` of `values` lie below. There must be at least one.
+pub fn percentile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[((values.len() as f64 * share) as usize).min(values.len() - 1)]
+}
+
+/// The middle one of `values`.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(values, 0.5)
+}
