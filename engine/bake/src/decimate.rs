@@ -18,6 +18,9 @@ pub(crate) enum Topology {
     /// A vertex with its attributes, which then steer the choice of collapses. That nearly doubles the time, and on most
     /// surfaces they would only repeat what the shape says.
     Vertices,
+    /// All the points in a cell of a grid. It pays no heed to how triangles connect, so it gets past the edges with three
+    /// or more faces that buildings are full of. It is for a whole mesh only, as it might part from a neighbouring group.
+    Cells,
 }
 
 pub(crate) struct Decimated {
@@ -63,13 +66,20 @@ pub(crate) fn decimate(
         Topology::Corners => {
             (vertices.map(|&v| seams.corner_of[v as usize]).collect(), (0..seams.corners.len() as u32).collect())
         }
-        Topology::Points => {
+        Topology::Points | Topology::Cells => {
             let corners = surface.points.iter().map(|point| seams.corner_of[point.vertex as usize]);
             (vertices.map(|&vertex| surface.vertex(vertex).point).collect(), corners.collect())
         }
     };
     let points = || corners.iter().map(|&corner| seams.corner(corner).point);
     let mut positions: Vec<[f32; 3]> = points().map(|point| surface.points[point as usize].position.into()).collect();
+    if topology == Topology::Cells {
+        let mut estimate = 0.0;
+        let kept = meshopt::simplify_sloppy_decoder(&indices, &positions, 3 * target, f32::MAX, Some(&mut estimate));
+        let estimate = estimate * meshopt::simplify_scale_decoder(&positions);
+        let positions = surface.points.iter().map(|point| point.position).collect();
+        return Decimated { dissolved: true, triangles: kept.as_chunks().0.to_vec(), positions, estimate };
+    }
     let flags: Vec<SimplifyVertex> = points()
         .map(|point| match locked[point as usize] {
             true => SimplifyVertex::Lock,

@@ -93,6 +93,12 @@ impl Simplifier<'_> {
         if best.as_ref().is_ok_and(|plain| plain.wants_guides) {
             consider(&mut best, Topology::Vertices);
         }
+        if matches!(best, Err(Stall::Topology))
+            && surface.triangles.len() > CLUSTER_SIZE as usize
+            && !surface.locked.contains(&true)
+        {
+            consider(&mut best, Topology::Cells);
+        }
         best
     }
 

@@ -5,7 +5,7 @@ pub enum ImportError {
     #[error("cannot read the file: {0}")]
     Io(std::io::Error),
     /// The extension is not one that we read.
-    #[error("not a model format that Clastic reads; use .glb, .gltf, .ply or .clastic")]
+    #[error("not a model format that Clastic reads; use .glb, .gltf, .obj, .ply, .stl or .clastic")]
     UnknownFormat,
     /// The content is malformed, or needs something that we do not support.
     #[error("{0}")]

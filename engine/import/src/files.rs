@@ -8,10 +8,12 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::error::Result;
 use crate::folder::{Beside, CHUNK_BYTES, Directory};
 use crate::side_files::SideFiles;
-use crate::{Folder, ImportError, SourceModel, gltf, ply, read_file};
+use crate::{Folder, ImportError, SourceModel, gltf, obj, ply, read_file, stl};
 
 enum Format {
-    Ply,
+    Ply(ply::Header),
+    Obj(obj::Library),
+    Stl,
     Gltf(Box<gltf::Container>),
 }
 
@@ -25,7 +27,7 @@ pub struct SourceFiles {
 
 impl SourceFiles {
     /// The extensions of the formats that are read, in lower case. A file's own may be in any case.
-    pub const EXTENSIONS: &[&str] = &["glb", "gltf", "ply"];
+    pub const EXTENSIONS: &[&str] = &["glb", "gltf", "obj", "ply", "stl"];
 
     /// Reads the file at `path`, whose extension gives its format, and its side files from wherever it says they are.
     pub fn read(path: &Path) -> Result<Self> {
@@ -42,7 +44,9 @@ impl SourceFiles {
     fn open(path: &Path, bytes: Vec<u8>, beside: &dyn Folder) -> Result<Self> {
         let mut side = SideFiles::default();
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("ply") => Format::Ply,
+            Some("ply") => Format::Ply(ply::open(&bytes, beside, &mut side)?),
+            Some("obj") => Format::Obj(obj::open(&bytes, beside, &mut side)?),
+            Some("stl") => Format::Stl,
             Some("gltf" | "glb") => Format::Gltf(Box::new(gltf::Container::open(&bytes, beside, &mut side)?)),
             _ => return Err(ImportError::UnknownFormat),
         };
@@ -62,7 +66,9 @@ impl SourceFiles {
     pub fn import(self) -> Result<SourceModel> {
         puffin::profile_function!();
         SourceModel::new(match self.format {
-            Format::Ply => ply::read(&self.bytes, self.name)?,
+            Format::Ply(header) => ply::read(&self.bytes, self.name, &header, &self.side)?,
+            Format::Obj(library) => obj::read(&self.bytes, self.name, &library, &self.side)?,
+            Format::Stl => stl::read(&self.bytes, self.name)?,
             Format::Gltf(container) => container.read(&self.bytes, &self.side)?,
         })
     }

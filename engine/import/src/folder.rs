@@ -2,9 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+
+use crate::limits;
 
 /// Large enough that a job's set-up is negligible.
 pub(crate) const CHUNK_BYTES: usize = 2 << 20;
@@ -19,9 +21,29 @@ pub trait Folder: Send + Sync {
 /// The file system as seen from a directory.
 pub(crate) struct Directory<'a>(pub &'a Path);
 
+impl Directory<'_> {
+    /// A model made on Windows may spell a name in another case than the file has.
+    fn find_in_any_case(&self, path: &str) -> Option<PathBuf> {
+        path.split('/').try_fold(Path::new(".").join(self.0), |directory, part| {
+            let exact = directory.join(part);
+            if exact.exists() {
+                return Some(exact);
+            }
+            let (entries, wanted) = (directory.read_dir().ok()?.flatten(), part.to_lowercase());
+            entries
+                .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
+                .map(|entry| entry.path())
+                .min()
+        })
+    }
+}
+
 impl Folder for Directory<'_> {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        read_file(&self.0.join(path))
+        read_file(&self.0.join(path)).or_else(|error| match error.kind() {
+            io::ErrorKind::NotFound => self.find_in_any_case(path).map_or(Err(error), |path| read_file(&path)),
+            _ => Err(error),
+        })
     }
 }
 
@@ -41,11 +63,22 @@ impl Folder for Beside<'_> {
 /// Reads a whole file on all threads. From the page cache, one thread spends most of its time on page faults.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     puffin::profile_function!();
-    let length = path.metadata()?.len() as usize;
+    let metadata = path.metadata()?;
+    // A device or a pipe might never end.
+    if !metadata.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not an ordinary file"));
+    }
+    if metadata.len() > limits::FILE_BYTES {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it exceeds {} GiB", limits::FILE_BYTES >> 30),
+        ));
+    }
+    let length = metadata.len() as usize;
     if length <= CHUNK_BYTES {
         return std::fs::read(path);
     }
-    let mut bytes = vec![0; length];
+    let mut bytes = bytemuck::allocation::try_zeroed_vec(length).map_err(|()| io::ErrorKind::OutOfMemory)?;
     bytes.par_chunks_mut(CHUNK_BYTES).enumerate().try_for_each(|(index, chunk)| {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start((index * CHUNK_BYTES) as u64))?;

@@ -36,17 +36,18 @@ impl Gallery {
     }
 
     /// The index of the image that `make` makes of `sources`; `None`, with a warning, if one of them cannot be read.
-    /// `recipe` tells apart the images that come from the same sources.
+    /// `recipe` tells apart the images that come from the same sources. If `make` makes none, the first source will do.
     pub fn derive<const N: usize>(
         &mut self,
         recipe: &str,
         sources: [Option<u32>; N],
-        make: impl FnOnce([Option<RgbaImage>; N]) -> RgbaImage,
+        make: impl FnOnce([Option<RgbaImage>; N]) -> Option<RgbaImage>,
     ) -> Result<Option<u32>> {
         let name = format!("{recipe} from images {sources:?}");
         if let Some(&known) = self.indices.get(&name) {
             return Ok(known);
         }
+        let first = sources.iter().find_map(|&source| source);
         let sources = sources.map(|source| source.map(|index| &self.images[index as usize]));
         let sizes = sources.iter().flatten().filter_map(|image| image.size().ok());
         let [width, height] = sizes.fold([1; 2], |[x, y], [width, height]| [x.max(width), y.max(height)]);
@@ -62,9 +63,12 @@ impl Gallery {
             self.indices.insert(name, None);
             return Ok(None);
         }
+        let Some(made) = make(decoded.map(|image| image.ok().flatten())) else {
+            self.indices.insert(name, first);
+            return Ok(first);
+        };
         let mut encoded = Vec::new();
         let encoder = PngEncoder::new_with_quality(&mut encoded, CompressionType::Fast, FilterType::Up);
-        let made = make(decoded.map(|image| image.ok().flatten()));
         made.write_with_encoder(encoder).map_err(|error| invalid!("{name}: {error}"))?;
         Ok(Some(self.push(name, encoded)))
     }

@@ -1,8 +1,9 @@
-//! Reads glTF, GLB and PLY files into one validated [`SourceModel`].
+//! Reads glTF, GLB, OBJ, PLY and STL files into one validated [`SourceModel`].
 //!
 //! Input is checked once, here. What leaves this crate has finite coordinates and indices in range, which the builder
 //! and the C++ under it rely on.
 
+mod assemble;
 mod error;
 mod files;
 mod folder;
@@ -10,9 +11,12 @@ mod gallery;
 mod gltf;
 mod image;
 pub mod limits;
+mod obj;
 mod ply;
+mod polygon;
 mod side_files;
 mod source;
+mod stl;
 mod text;
 
 pub use error::ImportError;

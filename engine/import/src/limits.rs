@@ -10,8 +10,6 @@ pub const NODES: usize = 1 << 22;
 pub const COORDINATE: f32 = 1e15;
 /// Texels in the largest levels of all a model's textures: sixteen of the largest size, or 256 of 4096².
 pub const TEXELS: u64 = 1 << 32;
-/// Corners of one polygon that is not convex.
-pub const CONCAVE_CORNERS: usize = 1 << 14;
 /// Side files that a model names.
 pub const SIDE_FILES: usize = 1 << 16;
 /// Bytes in one file, and in all a model's side files together.
@@ -20,5 +18,5 @@ pub const FILE_BYTES: u64 = 1 << 35;
 /// The indices and attribute values that a glTF model of `bytes` may unpack to, through compression and through
 /// accessors that are used many times. A triangle takes about five, and Draco packs it into about two bytes.
 pub const fn unpacked_values(bytes: usize) -> usize {
-    bytes.saturating_mul(64).saturating_add(1 << 26)
+    bytes.saturating_mul(64).saturating_add(1 << 25)
 }

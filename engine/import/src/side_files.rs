@@ -1,6 +1,6 @@
 //! The files that a model names. Every path from inside a model is judged here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 
 use crate::error::{Result, ensure, invalid};
@@ -10,6 +10,8 @@ use crate::{Folder, limits};
 #[derive(Default)]
 pub(crate) struct SideFiles {
     files: BTreeMap<String, io::Result<Vec<u8>>>,
+    /// Those that were found beside the model instead.
+    moved: BTreeSet<String>,
     bytes: u64,
 }
 
@@ -30,12 +32,21 @@ impl SideFiles {
     /// The same, but exporters write where a texture or a material library was on the artist's machine, so one that is
     /// not there is looked for beside the model.
     pub fn search(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
+        let (name, mut moved) = (path.rsplit(['/', '\\']).next().filter(|&name| name != path), false);
         self.keep(path, || {
-            relative(path).and_then(|path| folder.read(&path)).or_else(|error| match path.rsplit_once(['/', '\\']) {
-                Some((_, name)) => relative(name).and_then(|name| folder.read(&name)).or(Err(error)),
-                None => Err(error),
+            relative(path).and_then(|path| folder.read(&path)).or_else(|error| {
+                let beside = name.and_then(|name| folder.read(&relative(name).ok()?).ok());
+                moved = beside.is_some();
+                beside.ok_or(error)
             })
-        })
+        })?;
+        self.moved.extend(moved.then(|| path.into()));
+        Ok(())
+    }
+
+    /// Where `path` was found, with its last slash: what the paths within that file are relative to.
+    pub fn directory<'a>(&self, path: &'a str) -> &'a str {
+        &path[..path.rfind(['/', '\\']).filter(|_| !self.moved.contains(path)).map_or(0, |slash| slash + 1)]
     }
 
     fn keep(&mut self, path: &str, read: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<()> {

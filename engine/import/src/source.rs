@@ -68,18 +68,11 @@ impl From<SourceMesh> for ModelData {
 pub struct SourceModel(ModelData);
 
 impl SourceModel {
-    /// The same as [`limits::TRIANGLES`].
-    pub const MAX_TRIANGLES: usize = limits::TRIANGLES;
-    /// The same as [`limits::MATERIALS`].
-    pub const MAX_MATERIALS: usize = limits::MATERIALS;
-    /// The same as [`limits::COORDINATE`].
-    pub const MAX_COORDINATE: f32 = limits::COORDINATE;
-
     /// Checks `data`. Attributes that are not finite are zeroed with a warning; anything else wrong is an error.
     pub fn new(mut data: ModelData) -> Result<Self> {
         puffin::profile_function!();
         let materials = data.materials.len();
-        ensure!(materials <= Self::MAX_MATERIALS, "{materials} materials; the limit is {}", Self::MAX_MATERIALS);
+        ensure!(materials <= limits::MATERIALS, "{materials} materials; the limit is {}", limits::MATERIALS);
         for (index, material) in data.materials.iter().enumerate() {
             ensure!(material.is_finite(), "material {index} has a factor that is not finite");
             let exists = |t: clastic_geometry::TextureRef| (t.texture as usize) < data.images.len() && t.uv_set < 2;
@@ -93,7 +86,7 @@ impl SourceModel {
             ensure!(node.parent.is_none_or(|p| (p as usize) < index), "node {index} comes before its parent");
             ensure!(node.mesh.is_none_or(|m| (m as usize) < data.meshes.len()), "node {index} shows a missing mesh");
         }
-        let in_range = |x: &f64| x.abs() <= Self::MAX_COORDINATE.into();
+        let in_range = |x: &f64| x.abs() <= limits::COORDINATE.into();
         let placed = Node::flatten(&data.nodes).all(|(_, transform)| transform.to_cols_array().iter().all(in_range));
         ensure!(
             placed && data.nodes.iter().all(|n| n.parent_from_local.is_finite()),
@@ -132,12 +125,12 @@ const MIN_JOB: usize = 1 << 14;
 
 fn check_mesh(mesh: &mut SourceMesh, materials: usize) -> Result<()> {
     let (vertices, triangles) = (mesh.positions.len(), mesh.triangles.len());
-    let limit = SourceModel::MAX_TRIANGLES;
+    let limit = limits::TRIANGLES;
     ensure!(vertices.max(triangles) <= limit, "more than {limit} triangles or vertices; split the mesh");
     let lengths = [mesh.normals.len(), mesh.uvs[0].len(), mesh.uvs[1].len(), mesh.colors.len(), mesh.tangents.len()];
     ensure!(lengths.iter().all(|&n| n == 0 || n == vertices), "an attribute does not have one value per vertex");
 
-    let in_range = |point: Vec3| point.abs().cmple(Vec3::splat(SourceModel::MAX_COORDINATE)).all();
+    let in_range = |point: Vec3| point.abs().cmple(Vec3::splat(limits::COORDINATE)).all();
     let origin = mesh.origin.as_vec3();
     if let Some(vertex) = mesh.positions.par_iter().with_min_len(MIN_JOB).position_first(|&p| !in_range(origin + p)) {
         ensure!(

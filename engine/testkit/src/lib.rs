@@ -31,8 +31,9 @@ impl Random {
 pub fn corpus(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
     let root = PathBuf::from(std::env::var_os("CLASTIC_CORPUS").expect("CLASTIC_CORPUS names a folder of models"));
     let list = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let wanted =
-        |path: &PathBuf| path.extension().is_some_and(|extension| extensions.iter().any(|wanted| extension == *wanted));
+    let wanted = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted)))
+    };
     let mut files: Vec<_> = list(root.join(folder)).flat_map(list).filter(wanted).collect();
     assert!(!files.is_empty(), "no models in {}", root.join(folder).display());
     files.sort();

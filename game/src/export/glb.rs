@@ -124,3 +124,58 @@ pub fn write(out: &mut dyn Write, mesh: &Triangles, model: &Model) -> io::Result
     ];
     parts.iter().try_for_each(|part| out.write_all(part))
 }
+
+#[cfg(test)]
+mod tests {
+    use clastic::glam::{Affine2, vec2};
+    use clastic::import::{ModelData, SourceFiles, SourceImage, SourceModel};
+
+    use super::*;
+
+    #[test]
+    fn a_full_material_and_its_tangents_survive_export_and_import() {
+        let mut png = Vec::new();
+        output::write_png(&mut png, [1, 1].into(), &[90, 128, 240, 255]).unwrap();
+        let plain = Some(TextureRef::default());
+        let transform = Affine2::from_scale_angle_translation(vec2(2.0, -3.0), 0.5, vec2(0.25, 0.5));
+        let material = Material {
+            base_color_texture: Some(TextureRef {
+                wrap: [Wrap::Clamp, Wrap::Mirror],
+                nearest: true,
+                ..TextureRef::default()
+            }),
+            metallic_roughness_texture: plain,
+            normal_texture: plain,
+            occlusion_texture: Some(TextureRef { uv_set: 1, ..TextureRef::default() }),
+            emissive_texture: Some(TextureRef { transform, ..TextureRef::default() }),
+            emissive: Vec3::new(8.0, 2.0, 0.0),
+            alpha: AlphaMode::Mask(0.25),
+            normal_scale: 2.0,
+            occlusion_strength: 0.5,
+            clearcoat: 0.75,
+            clearcoat_roughness: 0.125,
+            transmission: 0.5,
+            ..Material::default()
+        };
+        let source = ModelData {
+            materials: vec![material, Material { unlit: true, ..Material::default() }],
+            images: vec![SourceImage { name: "a.png".into(), encoded: png }],
+            ..clastic_testkit::shapes::sheet(1, 1, |uv| uv.extend(0.0)).into()
+        };
+        let model =
+            clastic::bake::bake(SourceModel::new(source).unwrap(), &Default::default(), &Default::default()).unwrap();
+        let file = tempfile::Builder::new().suffix(".glb").tempfile().unwrap();
+        write(&mut file.as_file(), &model.export(Detail::Error(0.0)).unwrap().mesh, &model).unwrap();
+
+        let mut back = SourceFiles::read(file.path()).unwrap().import().unwrap().into_data();
+        assert_eq!((&back.meshes[0].tangents[..], back.warnings.len()), (&[Vec4::new(1.0, 0.0, 0.0, -1.0); 4][..], 0));
+        for (found, expected) in back.materials[0].textures_mut().into_iter().zip(model.materials[0].textures()) {
+            let (found, expected) = (found.as_mut().unwrap(), expected.unwrap());
+            let texels = back.images[found.texture as usize].decode().unwrap().into_raw();
+            assert_eq!(texels, model.textures[expected.texture as usize].rgba(0).unwrap());
+            assert!(found.transform.abs_diff_eq(expected.transform, 1e-5));
+            (found.texture, found.transform) = (expected.texture, expected.transform);
+        }
+        assert_eq!(back.materials[..2], model.materials);
+    }
+}

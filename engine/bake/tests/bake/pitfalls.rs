@@ -184,6 +184,13 @@ fn non_manifold_and_degenerate_triangles_do_no_harm() {
 }
 
 #[test]
+fn a_lattice_of_walls_that_share_their_edges_ends_in_one_root() {
+    let cells = (0..7 * 7 * 7).map(|index| glam::ivec3(index % 7, index / 7 % 7, index / 49).as_vec3());
+    let walls = cells.flat_map(|cell| shapes::cube_faces(1, |point| cell + point / 2.0).into_iter().step_by(2));
+    assert_sound(SourceMesh { uvs: Default::default(), ..shapes::join(walls, |_| 0) });
+}
+
+#[test]
 fn a_fan_of_thousands_around_one_vertex_bakes() {
     assert_sound(shapes::sheet(6000, 1, |uv| {
         (Vec2::from_angle(uv.x.fract() * std::f32::consts::TAU) * uv.y).extend(uv.y)

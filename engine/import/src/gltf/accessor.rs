@@ -19,6 +19,7 @@ pub(super) struct Buffers<'a> {
     decoded: Vec<OnceLock<std::result::Result<Vec<u32>, String>>>,
     /// The values that the model may still unpack to.
     allowance: AtomicUsize,
+    file_bytes: usize,
 }
 
 impl Accessor {
@@ -82,7 +83,8 @@ impl<'a> Buffers<'a> {
     /// `file_bytes` is the size of the model with its side files.
     pub fn new(document: &'a Document, bytes: Vec<Cow<'a, [u8]>>, file_bytes: usize) -> Result<Self> {
         let decoded = document.buffer_views.iter().map(|_| OnceLock::new()).collect();
-        let buffers = Self { document, bytes, decoded, allowance: limits::unpacked_values(file_bytes).into() };
+        let buffers =
+            Self { document, bytes, decoded, file_bytes, allowance: limits::unpacked_values(file_bytes).into() };
         for view in document.buffer_views.iter().filter_map(|view| view.extensions.meshopt()) {
             buffers.reserve(view.count.saturating_mul(view.byte_stride) / 8)?;
         }
@@ -157,7 +159,11 @@ impl<'a> Buffers<'a> {
                         self.elements([view, accessor.byte_offset, count], accessor.component_type, components)?;
                     Elements { normalized, ..elements }.read(&convert)?
                 }
-                None => (0..count).map(|_| convert([0.0; N])).collect(),
+                None => {
+                    // Nothing backs these zeros, but a vertex that matters takes some bits somewhere in the file.
+                    ensure!(count / 8 <= self.file_bytes, "it claims {count} elements without any data");
+                    (0..count).map(|_| convert([0.0; N])).collect()
+                }
             };
             if let Some(sparse) = &accessor.sparse {
                 ensure!(sparse.count <= count, "it has more sparse values than elements");

@@ -78,6 +78,7 @@ fn instances(buffers: &Buffers, attributes: &BTreeMap<String, usize>, room: usiz
     }
     let count = count.unwrap_or(1);
     ensure!(count <= room, "the model has more than {} nodes and instances", limits::NODES);
+    buffers.reserve(8 * count)?;
     fn column<const N: usize>(buffers: &Buffers, accessor: Option<&usize>) -> Result<Vec<[f64; N]>> {
         accessor.map_or(Ok(Vec::new()), |&accessor| buffers.read(accessor, |value| value))
     }

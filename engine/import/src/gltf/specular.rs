@@ -45,13 +45,13 @@ pub(super) fn convert(
     let sources = [diffuse_map.map(|map| map.texture), Some(specular_map.texture)];
     let factors = format!("{diffuse} {specular} {glossiness}");
     let color = gallery.derive(&format!("base colour {factors}"), sources, |images| {
-        combine(images, |d, s| {
+        Some(combine(images, |d, s| {
             let (color, _) = solved(d, s);
             bytes(color.truncate().map(srgb_from_linear).extend(color.w))
-        })
+        }))
     })?;
     let surface = gallery.derive(&format!("metalness {factors}"), sources, |images| {
-        combine(images, |d, s| bytes(Vec4::new(1.0, 1.0 - glossiness * linear(s).w, solved(d, s).1, 1.0)))
+        Some(combine(images, |d, s| bytes(Vec4::new(1.0, 1.0 - glossiness * linear(s).w, solved(d, s).1, 1.0))))
     })?;
     if let Some((color, surface)) = color.zip(surface) {
         (material.base_color, material.metallic, material.roughness) = (Vec4::ONE, 1.0, 1.0);

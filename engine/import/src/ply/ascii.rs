@@ -3,8 +3,10 @@
 use rayon::prelude::*;
 
 use super::header::Element;
-use super::{Rows, fan, index};
-use crate::error::{Result, invalid};
+use super::{Rows, index};
+use crate::assemble::join;
+use crate::error::Result;
+use crate::text::{self, Cursor};
 
 /// Rows in one job.
 const BLOCK_ROWS: usize = 1 << 12;
@@ -21,46 +23,45 @@ pub(super) struct Table {
     blocks: Vec<Block>,
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n')
+/// A table for each element, from the rows that start at `body`.
+pub(super) fn parse(elements: &[Element], body: Cursor) -> Result<Vec<Table>> {
+    let starts = join(&text::parse_chunks(body, |mut cursor| {
+        let mut starts = Vec::new();
+        while cursor.next_line() {
+            starts.extend(cursor.more().then_some(cursor.at));
+            cursor.line();
+        }
+        Ok(starts)
+    })?);
+    let mut left = &starts[..];
+    let table = |element: &Element| {
+        let rows = left.split_off(..element.count).ok_or_else(|| element.truncated())?;
+        let blocks: Vec<_> = rows.par_chunks(BLOCK_ROWS).map(|rows| Block::parse(element, body, rows)).collect();
+        Ok(Table { width: element.properties.len(), blocks: blocks.into_iter().collect::<Result<_>>()? })
+    };
+    elements.iter().map(table).collect()
 }
 
-impl Table {
-    /// Takes the element's rows from the front of `body`, and advances `line` past them.
-    pub fn parse(element: &Element, body: &mut &[u8], line: &mut usize) -> Result<Self> {
-        let mut texts = Vec::new();
-        for first_row in (0..element.count).step_by(BLOCK_ROWS) {
-            let (first_line, mut length, mut remaining) = (*line + 1, 0, BLOCK_ROWS.min(element.count - first_row));
-            let mut lines = lines(body);
-            while remaining > 0 {
-                let text = lines.next().ok_or_else(|| element.truncated())?;
-                (length, *line) = (length + text.len(), *line + 1);
-                remaining -= usize::from(!text.trim_ascii_start().is_empty());
-            }
-            drop(lines);
-            texts.push((first_line, &body[..length]));
-            *body = &body[length..];
+#[inline]
+fn number(cursor: &mut Cursor, whole: bool) -> Result<f64> {
+    let mut ahead = *cursor;
+    match (whole && ahead.more()).then(|| ahead.integer()).flatten().filter(|_| ahead.at_word_end()) {
+        Some(value) => {
+            *cursor = ahead;
+            Ok(value as f64)
         }
-        let blocks: Vec<_> = texts.into_par_iter().map(|(line, text)| Block::parse(element, text, line)).collect();
-        Ok(Self { width: element.properties.len(), blocks: blocks.into_iter().collect::<Result<_>>()? })
+        None => cursor.number(),
     }
 }
 
 impl Block {
-    fn parse(element: &Element, text: &[u8], first_line: usize) -> Result<Self> {
+    fn parse(element: &Element, body: Cursor, starts: &[usize]) -> Result<Self> {
         let mut block = Self::default();
-        for (text, line) in lines(text).zip(first_line..).filter(|(text, _)| !text.trim_ascii_start().is_empty()) {
-            let text = String::from_utf8_lossy(text);
-            let mut words = text.split_ascii_whitespace();
+        for &at in starts {
+            let mut cursor = Cursor { at, ..body };
             for property in &element.properties {
-                let mut number = || {
-                    let word =
-                        words.next().ok_or_else(|| invalid!("line {line} ends before its \"{}\"", property.name))?;
-                    word.parse::<f64>().map_err(|_| {
-                        invalid!("line {line}: {:?} is not a number", word.chars().take(30).collect::<String>())
-                    })
-                };
-                let value = number()?;
+                let whole = !property.scalar.is_float();
+                let value = number(&mut cursor, whole || property.list.is_some())?;
                 if property.list.is_none() {
                     block.cells.push(value);
                     continue;
@@ -68,7 +69,7 @@ impl Block {
                 block.cells.push(block.lists.len() as f64);
                 block.lists.push(value);
                 for _ in 0..index(value) {
-                    block.lists.push(number()?);
+                    block.lists.push(number(&mut cursor, whole)?);
                 }
             }
         }
@@ -77,19 +78,14 @@ impl Block {
 }
 
 impl Rows for Table {
+    #[inline]
     fn value(&self, row: usize, property: usize) -> f64 {
         self.blocks[row / BLOCK_ROWS].cells[row % BLOCK_ROWS * self.width + property]
     }
 
-    fn triangles(&self, property: usize) -> Vec<[u32; 3]> {
-        let pieces = self.blocks.par_iter().map(|block| {
-            let mut triangles = Vec::new();
-            for row in block.cells.chunks(self.width) {
-                let list = &block.lists[row[property] as usize..];
-                fan(list[1..=list[0] as usize].iter().copied(), &mut triangles);
-            }
-            triangles
-        });
-        pieces.collect::<Vec<_>>().concat()
+    #[inline]
+    fn list(&self, row: usize, property: usize) -> (usize, impl Fn(usize) -> f64) {
+        let list = &self.blocks[row / BLOCK_ROWS].lists[self.value(row, property) as usize..];
+        (list[0] as usize, |item| list[1 + item])
     }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::header::{Element, Scalar};
-use super::{Rows, fan, index};
+use super::{Rows, index};
 use crate::error::Result;
 
 /// Where each property of each row starts.
@@ -106,19 +106,10 @@ impl Rows for Table<'_> {
         self.read(self.offset(row, property), self.element.properties[property].scalar)
     }
 
-    fn triangles(&self, property: usize) -> Vec<[u32; 3]> {
-        let item = self.element.properties[property].scalar;
-        let length = self.element.properties[property].list.unwrap_or(Scalar::U8);
-        let corners = |row| self.read(self.offset(row, property), length) as usize;
-        let corner = |row, corner| self.read(self.offset(row, property) + length.bytes() + corner * item.bytes(), item);
-        let rows = (0..self.element.count).into_par_iter().with_min_len(1 << 13);
-        if matches!(self.offsets, Offsets::Uniform { .. }) && corners(0) == 3 {
-            return rows.map(|row| [0, 1, 2].map(|k| index(corner(row, k)))).collect();
-        }
-        let pieces = rows.fold(Vec::new, |mut triangles, row| {
-            fan((0..corners(row)).map(|k| corner(row, k)), &mut triangles);
-            triangles
-        });
-        pieces.collect::<Vec<_>>().concat()
+    #[inline(always)]
+    fn list(&self, row: usize, property: usize) -> (usize, impl Fn(usize) -> f64) {
+        let (at, property) = (self.offset(row, property), &self.element.properties[property]);
+        let (length, item) = (property.list.unwrap_or(Scalar::U8), property.scalar);
+        (self.read(at, length) as usize, move |k| self.read(at + length.bytes() + k * item.bytes(), item))
     }
 }

@@ -1,6 +1,10 @@
 //! The text header.
 
 use crate::error::{Result, ensure, invalid};
+use crate::text::{self, Cursor};
+
+/// Far more than any real header has. It bounds the elements, the properties and the textures.
+const MAX_LINES: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scalar {
@@ -36,6 +40,10 @@ impl Scalar {
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::F64 => 8,
         }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
     }
 
     /// The value of a colour channel at full strength.
@@ -81,17 +89,18 @@ pub(super) enum Encoding {
     Binary { big_endian: bool },
 }
 
-pub(super) struct Header {
-    pub encoding: Encoding,
-    pub elements: Vec<Element>,
-    /// Lines in the header, for messages about the body.
-    pub lines: usize,
+pub(crate) struct Header {
+    pub(super) encoding: Encoding,
+    pub(super) elements: Vec<Element>,
+    /// The paths in `TextureFile` comments.
+    pub(super) textures: Vec<String>,
+    /// Where the body starts.
+    pub(super) bytes: usize,
 }
 
 impl Header {
-    /// The header, and the bytes after it.
-    pub fn parse(file: &[u8]) -> Result<(Self, &[u8])> {
-        let mut rest = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file).trim_ascii_start();
+    pub(super) fn parse(file: &[u8]) -> Result<Self> {
+        let (mut rest, mut textures) = (text::body(file)?.trim_ascii_start(), Vec::new());
         ensure!(
             rest.get(..3).is_some_and(|magic| magic.eq_ignore_ascii_case(b"ply")),
             "not a PLY file: it does not begin with \"ply\""
@@ -102,7 +111,8 @@ impl Header {
             let end = end.ok_or(invalid!(
                 "the header has no end_header line: the file is truncated, or its lines end in CR alone"
             ))?;
-            let line = String::from_utf8_lossy(&rest[..end]);
+            ensure!(lines < MAX_LINES, "the header has no end_header among its first {MAX_LINES} lines");
+            let (line, mut cursor) = (text::name(&rest[..end]), Cursor { text: &rest[..end], at: 0 });
             (rest, lines) = (&rest[end + 1..], lines + 1);
             let bad = || {
                 invalid!(
@@ -132,12 +142,18 @@ impl Header {
                 }
                 ["property", kind, name] => Property { name: name.into(), scalar: scalar(kind)?, list: None },
                 ["property" | "element", ..] => return Err(bad()),
+                ["comment", key, _, ..] if key.eq_ignore_ascii_case("TextureFile") => {
+                    let _ = (cursor.word(), cursor.word());
+                    textures.push(cursor.path());
+                    continue;
+                }
                 // Comments, and the free text that some exporters write without the keyword.
                 _ => continue,
             };
             elements.last_mut().ok_or_else(bad)?.properties.push(property);
         }
         elements.retain(|element| !element.properties.is_empty());
-        Ok((Self { encoding: encoding.ok_or(invalid!("the header has no format line"))?, elements, lines }, rest))
+        let encoding = encoding.ok_or(invalid!("the header has no format line"))?;
+        Ok(Self { encoding, elements, textures, bytes: file.len() - rest.len() })
     }
 }

@@ -2,105 +2,161 @@
 
 mod ascii;
 mod binary;
+mod faces;
 mod header;
 
-use glam::{DVec3, Vec2, Vec3};
+use clastic_geometry::{Material, TextureRef};
+use glam::{DVec3, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
+use crate::assemble::CREASE_DEGREES;
 use crate::error::{Result, ensure, invalid};
-use crate::{ModelData, SourceMesh};
-use header::{Element, Encoding, Header, Scalar};
-
-/// Scans are smooth but for their sharpest folds, and machined parts have their edges at 45° or more.
-const CREASE_DEGREES: f32 = 40.0;
+use crate::gallery::Gallery;
+use crate::side_files::SideFiles;
+use crate::text::Cursor;
+use crate::{Folder, ModelData, SourceMesh, limits};
+pub(crate) use header::Header;
+use header::{Element, Encoding, Scalar};
 
 /// One element's rows, in either encoding.
 trait Rows: Sync {
     /// The value of a property that is not a list.
     fn value(&self, row: usize, property: usize) -> f64;
 
-    /// A list property's polygons as triangles.
-    fn triangles(&self, property: usize) -> Vec<[u32; 3]>;
+    /// The length of a list, and its items by number.
+    fn list(&self, row: usize, property: usize) -> (usize, impl Fn(usize) -> f64);
 }
 
-/// Appends a polygon as a fan. An index that is negative or fractional becomes one that validation rejects.
-fn fan(corners: impl Iterator<Item = f64>, triangles: &mut Vec<[u32; 3]>) {
-    let mut corners = corners.map(index);
-    if let (Some(first), Some(mut previous)) = (corners.next(), corners.next()) {
-        triangles.extend(corners.map(|next| [first, std::mem::replace(&mut previous, next), next]));
-    }
-}
-
+/// An index that is negative or fractional becomes one that validation rejects.
 #[inline]
 fn index(value: f64) -> u32 {
     if f64::from(value as u32) == value { value as u32 } else { u32::MAX }
 }
 
-pub(crate) fn read(file: &[u8], name: String) -> Result<ModelData> {
-    let (header, mut body) = Header::parse(file)?;
+/// PLY's V points up the image.
+#[inline]
+fn uv([u, v]: [f64; 2]) -> Vec2 {
+    Vec2::new(u as f32, (1.0 - v) as f32)
+}
+
+/// Parses the header, and fetches the textures that it names.
+pub(crate) fn open(file: &[u8], folder: &dyn Folder, side: &mut SideFiles) -> Result<Header> {
+    let header = Header::parse(file)?;
+    header.textures.iter().try_for_each(|path| side.search(folder, path))?;
+    Ok(header)
+}
+
+pub(crate) fn read(file: &[u8], name: String, header: &Header, side: &SideFiles) -> Result<ModelData> {
     let mut data = ModelData::from(SourceMesh { name, crease_degrees: CREASE_DEGREES, ..SourceMesh::default() });
-    let mut line = header.lines;
-    for element in &header.elements {
-        match header.encoding {
-            Encoding::Ascii => take(&ascii::Table::parse(element, &mut body, &mut line)?, element, &mut data)?,
-            Encoding::Binary { big_endian } => {
-                take(&binary::Table::parse(element, &mut body, big_endian)?, element, &mut data)?;
-            }
+    let mut gallery = Gallery::default();
+    let textured = header.textures.iter().map(|path| {
+        let texture = gallery.add(path, |warnings| Ok(side.image(path, warnings)))?;
+        let base_color_texture = Some(TextureRef { texture, ..TextureRef::default() });
+        Ok(Material { base_color: Vec4::ONE, base_color_texture, ..Material::default() })
+    });
+    data.materials = textured.chain([Ok(Material::default())]).collect::<Result<_>>()?;
+    (data.images, data.warnings) = (gallery.images, gallery.warnings);
+
+    match header.encoding {
+        Encoding::Ascii => {
+            take(&ascii::parse(&header.elements, Cursor { text: file, at: header.bytes })?, header, &mut data)?;
+        }
+        Encoding::Binary { big_endian } => {
+            let mut body = &file[header.bytes..];
+            let tables = header.elements.iter().map(|element| binary::Table::parse(element, &mut body, big_endian));
+            take(&tables.collect::<Result<Vec<_>>>()?, header, &mut data)?;
         }
     }
-    if !data.meshes[0].colors.is_empty() {
-        data.materials[0].base_color = glam::Vec4::ONE;
+    let mesh = &mut data.meshes[0];
+    if !data.images.is_empty() && mesh.uvs[0].is_empty() {
+        data.warnings.push("the texture is ignored, because the mesh has no UVs".into());
+        (data.materials, data.images, mesh.materials) = (vec![Material::default()], Vec::new(), Vec::new());
+    }
+    if !data.images.is_empty() && !mesh.colors.is_empty() {
+        // A scan's vertex colours are a coarse copy of its texture, and multiplying the two would darken it.
+        data.warnings.push("vertex colours are ignored in favour of the texture".into());
+        mesh.colors = Vec::new();
+    }
+    if !mesh.colors.is_empty() {
+        data.materials[0].base_color = Vec4::ONE;
     }
     Ok(data)
 }
 
-fn take(rows: &impl Rows, element: &Element, data: &mut ModelData) -> Result<()> {
-    match element.name.as_str() {
-        "vertex" => return take_vertices(rows, element, &mut data.meshes[0]),
-        "face" if element.count > 0 => {
-            let list = ["vertex_indices", "vertex_index"].iter().find_map(|name| element.find(name, true));
-            data.meshes[0].triangles = rows.triangles(list.ok_or(invalid!("faces have no vertex_indices list"))?);
-            if element.find("texcoord", true).is_some() {
-                data.warnings.push("per-face UVs are ignored".into());
-            }
+/// Reads the elements that we know, vertices first, and warns of the rest.
+fn take(tables: &[impl Rows], header: &Header, data: &mut ModelData) -> Result<()> {
+    let mut left: Vec<_> = header.elements.iter().zip(tables).filter(|(element, _)| element.count > 0).collect();
+    for name in ["vertex", "face", "tristrips"] {
+        let Some(at) = left.iter().position(|(element, _)| element.name == name) else { continue };
+        let (element, rows) = left.remove(at);
+        ensure!(element.count <= limits::TRIANGLES, "more than {} {name} rows; split the mesh", limits::TRIANGLES);
+        let mut columns = Columns { element, rows, taken: Vec::new() };
+        match name {
+            "vertex" => take_vertices(&mut columns, &mut data.meshes[0])?,
+            "face" => faces::take_polygons(&mut columns, data)?,
+            _ => faces::take_strips(&mut columns, &mut data.meshes[0])?,
         }
-        other if element.count > 0 => data.warnings.push(format!("the PLY element \"{other}\" is ignored")),
-        _ => {}
+        let unused = element.properties.iter().enumerate().filter(|(index, _)| !columns.taken.contains(index));
+        let unused: Vec<_> = unused.map(|(_, property)| format!("{:.30}", property.name)).take(12).collect();
+        data.warnings
+            .extend((!unused.is_empty()).then(|| format!("{name} properties are ignored: {}", unused.join(", "))));
     }
+    data.warnings
+        .extend(left.iter().map(|(element, _)| format!("the PLY element \"{:.30}\" is ignored", element.name)));
     Ok(())
 }
 
-fn take_vertices(rows: &impl Rows, element: &Element, mesh: &mut SourceMesh) -> Result<()> {
-    fn column<const N: usize, T: Send>(
-        (rows, element): (&impl Rows, &Element),
-        spellings: &[[&str; N]],
+/// An element, and which of its properties have been used.
+struct Columns<'a, R> {
+    element: &'a Element,
+    rows: &'a R,
+    taken: Vec<usize>,
+}
+
+impl<R: Rows> Columns<'_, R> {
+    fn take(&mut self, name: &str, list: bool) -> Option<usize> {
+        self.element.find(name, list).inspect(|&property| self.taken.push(property))
+    }
+
+    /// The properties of the first spelling that is there in full.
+    fn take_all<const N: usize>(&mut self, spellings: &[[&str; N]]) -> Option<[usize; N]> {
+        spellings.iter().find_map(|names| self.element.find_all(names)).inspect(|found| self.taken.extend(found))
+    }
+
+    /// A value for each row, or none without `properties`.
+    fn read<const N: usize, T: Send>(
+        &self,
+        properties: Option<[usize; N]>,
         convert: impl Fn(usize, [f64; N]) -> T + Sync,
     ) -> Vec<T> {
-        let Some(properties) = spellings.iter().find_map(|names| element.find_all(names)) else { return Vec::new() };
-        let row = |row| convert(row, properties.map(|property| rows.value(row, property)));
-        (0..element.count).into_par_iter().with_min_len(1 << 13).map(row).collect()
+        let Some(properties) = properties else { return Vec::new() };
+        let row = |row| convert(row, properties.map(|property| self.rows.value(row, property)));
+        (0..self.element.count).into_par_iter().with_min_len(1 << 13).map(row).collect()
     }
 
-    let table = (rows, element);
-    let xyz = element.find_all(&["x", "y", "z"]);
-    ensure!(xyz.is_some(), "vertices have no x, y and z");
-    if let Some(xyz) = xyz.filter(|xyz| element.count > 0 && element.properties[xyz[0]].scalar == Scalar::F64) {
-        mesh.origin = DVec3::from(xyz.map(|property| rows.value(0, property)));
+    fn colors(&mut self) -> Vec<[u8; 4]> {
+        let names = [["red", "green", "blue"], ["diffuse_red", "diffuse_green", "diffuse_blue"], ["r", "g", "b"]];
+        let Some(rgb) = self.take_all(&names) else { return Vec::new() };
+        let alpha = self.take("alpha", false);
+        let scale = |property: usize| 255.0 / self.element.properties[property].scalar.white();
+        let (color_scale, alpha) = (scale(rgb[0]), alpha.map(|alpha| (alpha, scale(alpha))));
+        self.read(Some(rgb), |row, rgb| {
+            let [r, g, b] = rgb.map(|value| (value * color_scale + 0.5) as u8);
+            [r, g, b, alpha.map_or(255, |(alpha, scale)| (self.rows.value(row, alpha) * scale + 0.5) as u8)]
+        })
     }
-    mesh.positions = column(table, &[["x", "y", "z"]], |_, p| (DVec3::from(p) - mesh.origin).as_vec3());
-    mesh.normals = column(table, &[["nx", "ny", "nz"]], |_, n| Vec3::from(n.map(|x| x as f32)));
-    // PLY's V points up the image.
-    let uv_names = [["s", "t"], ["u", "v"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
-    mesh.uvs[0] = column(table, &uv_names, |_, [u, v]| Vec2::new(u as f32, (1.0 - v) as f32));
+}
 
-    let color_names = [["red", "green", "blue"], ["diffuse_red", "diffuse_green", "diffuse_blue"], ["r", "g", "b"]];
-    if let Some([red, ..]) = color_names.iter().find_map(|names| element.find_all(names)) {
-        let byte =
-            |value: f64, property: usize| (value * 255.0 / element.properties[property].scalar.white() + 0.5) as u8;
-        let alpha = element.find("alpha", false);
-        mesh.colors = column(table, &color_names, |row, [r, g, b]| {
-            [byte(r, red), byte(g, red), byte(b, red), alpha.map_or(255, |alpha| byte(rows.value(row, alpha), alpha))]
-        });
+fn take_vertices(columns: &mut Columns<impl Rows>, mesh: &mut SourceMesh) -> Result<()> {
+    let xyz = columns.take_all(&[["x", "y", "z"]]).ok_or_else(|| invalid!("vertices have no x, y and z"))?;
+    if columns.element.properties[xyz[0]].scalar == Scalar::F64 {
+        mesh.origin = DVec3::from(xyz.map(|property| columns.rows.value(0, property)));
     }
+    mesh.positions = columns.read(Some(xyz), |_, p| (DVec3::from(p) - mesh.origin).as_vec3());
+    let normal = columns.take_all(&[["nx", "ny", "nz"], ["normal_x", "normal_y", "normal_z"]]);
+    mesh.normals = columns.read(normal, |_, n| Vec3::from(n.map(|x| x as f32)));
+    let uvs = columns.take_all(&[["s", "t"], ["u", "v"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]]);
+    mesh.uvs[0] = columns.read(uvs, |_, value| uv(value));
+    mesh.colors = columns.colors();
     Ok(())
 }
