@@ -1,5 +1,6 @@
 //! `bake` and `inspect`.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -12,9 +13,9 @@ use serde_json::{Value, json};
 use crate::cli::{BakeArgs, ModelArgs};
 use crate::{output, session};
 
-pub fn run(args: &BakeArgs) -> Result<Value> {
-    output::check_extension(&args.output, &["clastic"])?;
-    let (path, settings, start) = (args.model.model.clone(), args.model.settings.settings(), Instant::now());
+pub fn run(args: &BakeArgs, target: &Path) -> Result<Value> {
+    output::check_extension(target, &["clastic"])?;
+    let (path, settings, start) = (args.model.model.clone(), args.model.settings()?, Instant::now());
     anyhow::ensure!(
         output::check_extension(&path, &["clastic"]).is_err(),
         "{}: the model is baked already; give its source",
@@ -26,10 +27,10 @@ pub fn run(args: &BakeArgs) -> Result<Value> {
         let loaded = Instant::now();
         Ok((clastic::bake::bake(source, &settings, progress)?, loaded.elapsed()))
     });
-    let result = output::with_progress(|| job.progress().fraction(), |timeout| job.poll(timeout));
+    let result = output::with_progress(|timeout| job.poll(timeout).ok_or_else(|| job.progress().fraction()));
     let (model, dag_time) =
         result.unwrap_or_else(|error| Err(error.into())).with_context(|| args.model.model.display().to_string())?;
-    output::save(&args.output, |file| model.write(file))?;
+    output::save(target, |file| model.write(file))?;
     let total_time = start.elapsed();
 
     let mut report = summary(&model);
@@ -42,7 +43,7 @@ pub fn run(args: &BakeArgs) -> Result<Value> {
 /// Loads a model through the cache.
 pub fn load(args: &ModelArgs) -> Result<Model> {
     let mut source = Source::file(&args.model);
-    source.settings = args.settings.settings();
+    source.settings = args.settings()?;
     output::wait(&Baker { pool: Pool::new(0)?, cache: session::cache_folder() }.load(source))
 }
 

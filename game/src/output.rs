@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clastic::Loading;
 use clastic::geometry::write_atomically;
 use clastic::glam::UVec2;
+use clastic::mods::Problem;
 use image::{ExtendedColorType, ImageEncoder, codecs::png::PngEncoder};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
@@ -17,18 +18,39 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
-/// Prints a command's result, as JSON or as aligned lines with the same keys.
-pub fn print(report: &Value, json: bool) -> Result<()> {
-    let mut text = if json { format!("{report}\n") } else { String::new() };
-    for (key, value) in report.as_object().into_iter().flatten().filter(|_| !json) {
-        let rows = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        for (index, row) in rows.iter().enumerate() {
-            text += &format!("{:<24}{}\n", if index == 0 { key } else { "" }, printable(&plain(row)));
+/// How a command ended.
+pub struct Outcome {
+    /// What `--json` prints.
+    pub report: Value,
+    /// What is printed otherwise.
+    pub text: String,
+    /// A failure that comes with a report, and so is given after it.
+    pub failure: Option<String>,
+}
+
+impl From<Value> for Outcome {
+    /// A success, whose text is aligned lines with the report's keys.
+    fn from(report: Value) -> Self {
+        let mut text = String::new();
+        for (key, value) in report.as_object().into_iter().flatten() {
+            let rows = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            for (index, row) in rows.iter().enumerate() {
+                text += &format!("{:<24}{}\n", if index == 0 { key } else { "" }, plain(row));
+            }
         }
+        Self { report, text, failure: None }
     }
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error).context("cannot write the result"),
-        _ => Ok(()),
+}
+
+impl Outcome {
+    pub fn print(self, json: bool) -> Result<()> {
+        let text = printable(&if json { format!("{}\n", self.report) } else { self.text });
+        match std::io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(error).context("cannot write the result")
+            }
+            _ => self.failure.map_or(Ok(()), |failure| Err(anyhow::anyhow!(failure))),
+        }
     }
 }
 
@@ -46,23 +68,34 @@ fn plain(value: &Value) -> String {
     }
 }
 
-/// Calls `poll` until it gives a result, with a progress bar if that takes a while.
-pub fn with_progress<T>(fraction: impl Fn() -> f32, mut poll: impl FnMut(Duration) -> Option<T>) -> T {
+/// Calls `poll` until it gives a result, with a progress bar if that takes a while. Until then it gives the share done.
+pub fn with_progress<T>(mut poll: impl FnMut(Duration) -> Result<T, f32>) -> T {
     let style = ProgressStyle::with_template("baking {wide_bar} {percent:>3}%")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(1000).with_style(style);
     loop {
-        if let Some(result) = poll(Duration::from_millis(100)) {
-            bar.finish_and_clear();
-            return result;
+        match poll(Duration::from_millis(100)) {
+            Ok(result) => {
+                bar.finish_and_clear();
+                return result;
+            }
+            Err(fraction) => bar.set_position((fraction * 1000.0) as u64),
         }
-        bar.set_position((fraction() * 1000.0) as u64);
     }
 }
 
 /// Waits for a model.
 pub fn wait<T>(loading: &Loading<T>) -> Result<T> {
-    Ok(with_progress(|| loading.progress().fraction(), |timeout| loading.poll(timeout))?)
+    Ok(with_progress(|timeout| loading.poll(timeout).ok_or_else(|| loading.progress().fraction()))?)
+}
+
+/// A line about a problem. What it quotes from a mod cannot start another.
+pub fn describe(problem: &Problem) -> String {
+    format!(
+        "{}: {}",
+        if problem.is_error() { "error" } else { "warning" },
+        printable(&problem.to_string()).replace('\n', " ")
+    )
 }
 
 pub fn warn(warnings: &[String]) {

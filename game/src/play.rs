@@ -19,7 +19,7 @@ use winit::window::{Window, WindowId};
 use crate::cli::{RenderArgs, View, ViewArgs};
 use crate::fly::Fly;
 use crate::stage::Stage;
-use crate::{render, session};
+use crate::{mods, render, session};
 
 const CONTROLS: &str = "WASD, Q and E fly; Shift is faster and the wheel sets the speed. Drag or use the arrows to look. \
                         1 to 8 choose the view, - and = the pixel error. Escape quits.";
@@ -94,13 +94,18 @@ impl ApplicationHandler for App<'_> {
 
 impl Game {
     fn new(events: &ActiveEventLoop, args: &ViewArgs, options: &DeviceOptions) -> Result<Self> {
-        // Hidden until there is something to show, since nothing answers its events while the scene bakes.
+        // Hidden until there is something to show, since nothing answers its events while a model bakes.
         let attributes = Window::default_attributes().with_title("Clastic").with_visible(false);
         let window =
             Arc::new(events.create_window(attributes.with_inner_size(PhysicalSize::new(args.size.x, args.size.y)))?);
         let runner = Runner::windowed(window.clone(), window.inner_size().into(), options, session::config())?;
-        let stage = Stage::new(args, &runner.engine)?;
+        let stage = Stage::live(args, &runner.engine)?;
         eprintln!("{CONTROLS}");
+        if let Some(folder) = mods::folder(args.mods.as_deref()).filter(|_| args.source.is_none()) {
+            // So that there is somewhere to drop them. The game runs just as well without.
+            let _ = std::fs::create_dir_all(&folder);
+            eprintln!("Drop a model, a folder or a zip into {} to see it here.", folder.display());
+        }
         window.set_visible(true);
         window.request_redraw();
         let fly = Fly { keys: Default::default(), look: Vec2::ZERO, speed: stage.focus_distance as f32 / 2.0 };
@@ -164,6 +169,7 @@ impl Game {
             size = (size * SOFTWARE_ROWS / size.y).max(UVec2::ONE);
         }
         let seconds = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f32();
+        let has_news = self.stage.update();
         let (camera, transform) = self.stage.camera();
         camera.size = size;
         self.fly.steer(transform, seconds.min(0.5));
@@ -171,9 +177,12 @@ impl Game {
         clastic_profiling::next_frame();
 
         let report = self.runner.engine.report()?;
-        if let Some(stats) = report.cameras.first().filter(|_| self.last_title.elapsed().as_millis() > 500) {
+        if let Some(stats) = report.cameras.first().filter(|_| has_news || self.last_title.elapsed().as_millis() > 250)
+        {
             let (ms, triangles, error) = (report.gpu_ms.frame, stats.triangles, stats.effective_pixel_error);
-            self.window.set_title(&format!("Clastic: {ms:.2} ms on the GPU, {triangles} triangles at {error} px"));
+            let status = self.stage.status();
+            self.window
+                .set_title(&format!("Clastic: {status}{ms:.2} ms on the GPU, {triangles} triangles at {error} px"));
             self.last_title = Instant::now();
         }
         self.window.request_redraw();

@@ -1,7 +1,8 @@
 use crate::BakeError;
 
 /// How a model is baked. The defaults suit any mesh.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Clusters that are simplified together, from 4 to 96. Larger groups lock fewer vertices, but switch level in
     /// larger patches.
@@ -39,7 +40,8 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(crate) fn check(&self) -> Result<(), BakeError> {
+    /// Fails if a setting is out of range.
+    pub fn check(&self) -> Result<(), BakeError> {
         let weights = [self.normal_weight, self.uv_weight, self.color_weight];
         let rules = [
             ((4..=96).contains(&self.group_size), "the group size must be from 4 to 96"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use crossbeam::channel::{Receiver, RecvTimeoutError};
+use crossbeam::channel::Receiver;
 
 /// The job was asked to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,7 +14,7 @@ pub struct Cancelled;
 /// Why a job gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JobError {
-    /// It was cancelled before it started, or its result was already taken.
+    /// It was cancelled while it waited its turn, or its result was already taken.
     #[error("the job was cancelled")]
     Cancelled,
     /// It panicked with this message. The pool and other jobs carry on.
@@ -67,17 +67,18 @@ pub struct Job<T> {
 
 impl<T> Job<T> {
     /// How far the job is, and the way to cancel it.
-    pub fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &Arc<Progress> {
         &self.progress
     }
 
     /// The result, if it arrives within `timeout`. A zero timeout never blocks.
     pub fn poll(&self, timeout: Duration) -> Option<Result<T, JobError>> {
-        match self.result.recv_timeout(timeout) {
-            Ok(result) => Some(result),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => Some(Err(JobError::Cancelled)),
-        }
+        // Even with no time to wait, `recv_timeout` first spins and yields the core.
+        let received = match timeout.is_zero() {
+            true => self.result.try_recv().map_err(|error| error.is_disconnected()),
+            false => self.result.recv_timeout(timeout).map_err(|error| error.is_disconnected()),
+        };
+        received.map_or_else(|disconnected| disconnected.then_some(Err(JobError::Cancelled)), Some)
     }
 
     /// Blocks until the result arrives. Do not call this from the pool's own threads.

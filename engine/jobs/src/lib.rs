@@ -1,7 +1,7 @@
 //! Background jobs on a rayon work-stealing pool, with results over crossbeam channels.
 //!
 //! rayon has no priorities and never pre-empts, so a [`Pool`] holds jobs in its own queue and admits a bounded number at
-//! a time. Inside a job, rayon's parallel iterators spread over the whole pool.
+//! a time, within a memory budget. Inside a job, rayon's parallel iterators spread over the whole pool.
 //!
 //! ```
 //! use clastic_jobs::{Pool, Priority};
@@ -17,4 +17,4 @@ mod job;
 mod pool;
 
 pub use job::{Cancelled, Job, JobError, Progress};
-pub use pool::{Pool, Priority};
+pub use pool::{Pool, Priority, Step, Work};

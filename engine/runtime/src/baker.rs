@@ -1,13 +1,13 @@
 //! Turns a source into a baked model on the job pool, through a cache. Nothing here needs a GPU.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use clastic_bake::{BUILDER_VERSION, BakeError, Settings};
-use clastic_geometry::{FORMAT_VERSION, FormatError, Model, write_atomically};
-use clastic_import::{ImportError, ModelData, SourceFiles, SourceModel, read_file};
-use clastic_jobs::{Job, JobError, Pool, Priority, Progress};
+use clastic_bake::{BakeError, Settings};
+use clastic_geometry::{FormatError, Model};
+use clastic_import::{ImportError, ModelData, SourceFiles, SourceModel};
+use clastic_jobs::{Job, JobError, Pool, Priority, Progress, Step};
+use clastic_mods::{Baking, Cache, Loader, ModelOptions, Unbaked, open_baked};
 use clastic_render::RenderError;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -17,6 +17,7 @@ type Generator = Box<dyn FnOnce() -> ModelData + Send>;
 pub struct Source {
     name: PathBuf,
     generator: Option<Generator>,
+    options: ModelOptions,
     /// Ignored for a file that is already baked.
     pub settings: Settings,
     /// Higher starts first. Among equals, larger files do.
@@ -24,14 +25,25 @@ pub struct Source {
 }
 
 impl Source {
-    /// A `.glb`, `.gltf`, `.ply` or `.clastic` file.
+    /// A `.clastic` file, or a model with one of [`SourceFiles::EXTENSIONS`].
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { name: path.into(), generator: None, settings: Settings::default(), urgency: 0 }
+        Self {
+            name: path.into(),
+            generator: None,
+            options: ModelOptions::default(),
+            settings: Settings::default(),
+            urgency: 0,
+        }
     }
 
     /// A model that `generate` makes. The cache knows it by `name` alone, so change the name whenever the result changes.
     pub fn generated(name: &str, generate: impl FnOnce() -> ModelData + Send + 'static) -> Self {
         Self { generator: Some(Box::new(generate)), ..Self::file(name) }
+    }
+
+    /// Bakes, scales and turns it as a settings file says; see [`ModelOptions::beside`].
+    pub fn with_options(self, options: ModelOptions) -> Self {
+        Self { settings: options.bake.clone(), options, ..self }
     }
 }
 
@@ -104,48 +116,38 @@ impl Baker {
         self.load_then(source, Ok)
     }
 
+    /// The same pool and cache, for content folders.
+    pub fn loader(&self) -> Loader {
+        Loader { pool: self.pool.clone(), cache: self.cache.clone().map(Cache) }
+    }
+
     pub(crate) fn load_then<T: Send + 'static>(
         &self,
         source: Source,
         finish: impl FnOnce(Model) -> Result<T, LoadCause> + Send + 'static,
     ) -> Loading<T> {
-        let (name, cache) = (source.name.clone(), self.cache.clone());
-        let priority = Priority { urgency: source.urgency, size: name.metadata().map_or(0, |file| file.len()) };
-        let job = self
-            .pool
-            .spawn(name.to_string_lossy(), priority, move |progress| finish(load(source, cache.as_deref(), progress)?));
+        let Source { name, generator, options, settings, urgency } = source;
+        let (path, baking) = (name.clone(), Baking { settings, cache: self.loader().cache, urgency });
+        let finish = move |mut model| {
+            options.apply(&mut model);
+            finish(model)
+        };
+        let size = name.metadata().map_or(0, |file| file.len());
+        let job = self.pool.spawn_steps(name.to_string_lossy(), Priority { urgency, size }, move |_| {
+            if generator.is_none()
+                && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clastic"))
+            {
+                return Step::Done(open_baked(&path).and_then(finish));
+            }
+            let read = move || match generator {
+                Some(generate) => Ok(Unbaked {
+                    digest: xxh3_128(path.as_os_str().as_encoded_bytes()),
+                    import: Box::new(|| Ok(SourceModel::new(generate())?)),
+                }),
+                None => Ok(SourceFiles::read(&path)?.into()),
+            };
+            baking.steps(size, read, |model, _| finish(model))
+        });
         Loading { name, job }
-    }
-}
-
-fn load(source: Source, cache: Option<&Path>, progress: &Progress) -> Result<Model, LoadCause> {
-    let Source { name, generator, settings, .. } = source;
-    let (content, import): (u128, Box<dyn FnOnce() -> Result<SourceModel, ImportError>>) = match generator {
-        Some(generate) => (xxh3_128(name.as_os_str().as_encoded_bytes()), Box::new(|| SourceModel::new(generate()))),
-        None if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clastic")) => {
-            return Ok(Model::read(&read_file(&name).map_err(ImportError::Io)?)?);
-        }
-        None => {
-            let files = SourceFiles::read(&name)?;
-            (files.digest(), Box::new(|| files.import()))
-        }
-    };
-    let key = xxh3_128(format!("{content} {settings:?} {BUILDER_VERSION} {FORMAT_VERSION}").as_bytes());
-    let entry = cache.map(|folder| folder.join(format!("{key:032x}.clastic")));
-    // An entry that is missing or damaged is simply baked again.
-    if let Some(model) = entry.as_ref().and_then(|entry| Model::read(&read_file(entry).ok()?).ok()) {
-        return Ok(model);
-    }
-    let model = clastic_bake::bake(import()?, &settings, progress)?;
-    entry.inspect(|entry| store(entry, |file| model.write(file)));
-    Ok(model)
-}
-
-/// Writes a cache entry. A failure costs only time on the next run, so it is logged and no more.
-pub(crate) fn store(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-    if let Err(error) =
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| write_atomically(path, write))
-    {
-        log::warn!("cannot write {} to the cache: {error}", path.display());
     }
 }

@@ -90,6 +90,11 @@ impl Engine {
         &self.device
     }
 
+    /// Its job pool and its cache.
+    pub fn baker(&self) -> &Baker {
+        &self.baker
+    }
+
     /// Starts a job that loads a model and makes it ready for a [`Mesh`](crate::Mesh).
     pub fn load(&self, source: Source) -> Loading<Arc<GpuModel>> {
         let device = self.device.clone();

@@ -24,11 +24,13 @@
 
 mod baker;
 mod components;
+mod content;
 mod engine;
 mod instances;
 mod morton;
 mod runner;
 mod split_cache;
+mod stand_in;
 mod tracked;
 mod watch;
 
@@ -39,12 +41,13 @@ pub use clastic_render::{
     Raster, RenderError, Sun, ToneMap,
 };
 pub use components::{Mesh, Parent, Placement, Showing, Transform};
+pub use content::Content;
 pub use engine::{Config, Engine};
 pub use runner::{CpuTimes, Runner};
 pub use tracked::{Tracked, Watched};
 pub use {
     clastic_bake as bake, clastic_geometry as geometry, clastic_gpu as gpu, clastic_import as import,
-    clastic_jobs as jobs,
+    clastic_jobs as jobs, clastic_mods as mods,
 };
 pub use {glam, hecs, puffin};
 

@@ -15,5 +15,5 @@ pub(crate) fn read(path: &Path) -> Option<f32> {
 }
 
 pub(crate) fn write(path: &Path, split: f32) {
-    crate::baker::store(path, |file| writeln!(file, "{split}"));
+    clastic_mods::Cache::write(path, |file| writeln!(file, "{split}"));
 }

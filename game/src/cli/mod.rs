@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clastic::bake::Settings;
 use clastic::glam::{DVec3, UVec2};
+use clastic::mods::{ModelOptions, Problem};
 
 pub use view::*;
 
@@ -38,31 +39,43 @@ impl Cli {
         if let Some((stray, name)) = stray.zip(matches.subcommand_name()) {
             command.error(ErrorKind::ArgumentConflict, format!("'{stray}' must come after '{name}'")).exit();
         }
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some(Command::Bake(args)) = &cli.command
+            && let Some(misuse) = args.misuse()
+        {
+            command
+                .find_subcommand_mut("bake")
+                .expect("it was just parsed")
+                .error(ErrorKind::ArgumentConflict, misuse)
+                .exit();
+        }
+        cli
     }
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fly through the game's scene, or around a model. With no display, write a PNG instead
+    /// Fly through the game's scene with its mods, or around a model or a scene. With no display, write a PNG instead
     Play(ViewArgs),
     /// Write one settled frame as a PNG
     Render(RenderArgs),
     /// Time frames, and print their medians
     Bench(BenchArgs),
-    /// Build a model's hierarchy, ignoring the cache
+    /// Build a model's hierarchy, ignoring the cache; or fill the cache from a folder or zip of content
     Bake(BakeArgs),
     /// Describe a model's hierarchy, and verify it
     Inspect(ModelArgs),
     /// Write one level of detail as an ordinary mesh
     Export(ExportArgs),
+    /// List the mods in load order, who overrides what, and every problem
+    Mods,
     /// Name the Vulkan device that would be used, or say what each one lacks
     Device(DeviceArgs),
 }
 
 #[derive(Args)]
 pub struct ModelArgs {
-    /// A .glb, .gltf, .ply or .clastic file
+    /// A .glb, .gltf, .obj, .ply, .stl or .clastic file
     pub model: PathBuf,
     #[command(flatten)]
     pub settings: SettingsArgs,
@@ -70,14 +83,32 @@ pub struct ModelArgs {
 
 #[derive(Args)]
 pub struct BakeArgs {
-    /// The file to write
+    /// The file to write, for a model
     #[arg(short, long, value_name = "OUT.clastic")]
-    pub output: PathBuf,
+    pub output: Option<PathBuf>,
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     #[command(flatten)]
     pub model: ModelArgs,
+}
+
+impl BakeArgs {
+    fn misuse(&self) -> Option<&'static str> {
+        let path = &self.model.model;
+        let is_content =
+            path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+        match (is_content, &self.output) {
+            (true, Some(_)) => Some("a folder or zip is baked into the cache; leave '--output' out"),
+            (true, None) if self.model.settings != SettingsArgs::default() => {
+                Some("the models of a folder or zip take their bake settings from the .toml files beside them")
+            }
+            (false, None) if path.exists() || path.extension().is_some() => {
+                Some("a model needs '--output <OUT.clastic>'")
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -107,27 +138,27 @@ pub struct ExportArgs {
     pub model: ModelArgs,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Bake settings")]
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Bake settings (these override a .toml file beside the model)")]
 pub struct SettingsArgs {
     /// Clusters that are simplified together, 4 to 96
-    #[arg(long, value_name = "N", default_value_t = Settings::default().group_size)]
-    group_size: u32,
-    /// How much lost normals count in the visual error
-    #[arg(long, value_name = "W", default_value_t = Settings::default().normal_weight)]
-    normal_weight: f32,
+    #[arg(long, value_name = "N")]
+    group_size: Option<u32>,
+    /// How much lost normals count in the visual error; 1 is usual
+    #[arg(long, value_name = "W")]
+    normal_weight: Option<f32>,
     /// How much shifted UVs and material borders count
-    #[arg(long, value_name = "W", default_value_t = Settings::default().uv_weight)]
-    uv_weight: f32,
+    #[arg(long, value_name = "W")]
+    uv_weight: Option<f32>,
     /// How much lost vertex colours count
-    #[arg(long, value_name = "W", default_value_t = Settings::default().color_weight)]
-    color_weight: f32,
+    #[arg(long, value_name = "W")]
+    color_weight: Option<f32>,
     /// The spacing of positions; give tiles the same one [default: from the mesh]
     #[arg(long, value_name = "STEP")]
     position_step: Option<f64>,
     /// Bits in each of a normal's two coordinates, 8 to 16
-    #[arg(long, value_name = "N", default_value_t = Settings::default().normal_bits)]
-    normal_bits: u32,
+    #[arg(long, value_name = "N")]
+    normal_bits: Option<u32>,
     /// Build no level that lies farther than this from the source
     #[arg(long, value_name = "E")]
     max_error: Option<f64>,
@@ -136,18 +167,19 @@ pub struct SettingsArgs {
     lock_borders: bool,
 }
 
-impl SettingsArgs {
-    pub fn settings(&self) -> Settings {
-        Settings {
-            group_size: self.group_size,
-            normal_weight: self.normal_weight,
-            uv_weight: self.uv_weight,
-            color_weight: self.color_weight,
-            position_step: self.position_step,
-            normal_bits: self.normal_bits,
-            max_error: self.max_error,
-            lock_borders: self.lock_borders,
-        }
+impl ModelArgs {
+    /// Those of the file beside the model, as the options change them.
+    pub fn settings(&self) -> Result<Settings, Problem> {
+        let (given, mut settings) = (&self.settings, ModelOptions::beside(&self.model)?.bake);
+        settings.group_size = given.group_size.unwrap_or(settings.group_size);
+        settings.normal_weight = given.normal_weight.unwrap_or(settings.normal_weight);
+        settings.uv_weight = given.uv_weight.unwrap_or(settings.uv_weight);
+        settings.color_weight = given.color_weight.unwrap_or(settings.color_weight);
+        settings.position_step = given.position_step.or(settings.position_step);
+        settings.normal_bits = given.normal_bits.unwrap_or(settings.normal_bits);
+        settings.max_error = given.max_error.or(settings.max_error);
+        settings.lock_borders |= given.lock_borders;
+        Ok(settings)
     }
 }
 

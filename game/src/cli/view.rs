@@ -11,8 +11,11 @@ use super::{point, size, within};
 
 #[derive(Args, Clone)]
 pub struct ViewArgs {
-    /// A .glb, .gltf, .ply or .clastic file [default: the game's scene]
+    /// A model file, a scene file, or an asset id such as base:rocks/granite [default: the game's scene]
     pub source: Option<PathBuf>,
+    /// The folder that holds content folders [default: clastic/mods in the user's data folder]
+    #[arg(long, global = true, value_name = "DIR", env = "CLASTIC_MODS")]
+    pub mods: Option<PathBuf>,
     /// Of the picture, in pixels
     #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = size)]
     pub size: UVec2,

@@ -1,6 +1,7 @@
 //! Frames on a real Vulkan device, under the validation layer, against plain CPU answers.
 
 mod alpha;
+mod content;
 mod cut;
 mod ecs;
 mod lights;

@@ -1,23 +1,27 @@
 //! The program, run as a user would run it.
 
+mod mods;
+
 use std::process::{Command, Output};
 
 use clastic_testkit::shapes;
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// A folder with `rock.ply` in it, and a cache of its own.
+/// A folder with `rock.ply` in it, and a cache and a mods folder of its own.
 struct Folder(TempDir);
 
 impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
+        std::fs::create_dir(folder.0.path().join("mods")).unwrap();
         folder.write("rock.ply", &shapes::to_ply(&shapes::rock(30, 1)));
         folder
     }
 
     fn write(&self, name: &str, bytes: &[u8]) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, bytes)).unwrap();
     }
 
     fn read(&self, name: &str) -> Vec<u8> {
@@ -29,6 +33,7 @@ impl Folder {
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command
             .env("CLASTIC_CACHE", "cache")
+            .env("CLASTIC_MODS", "mods")
             .env("CLASTIC_VALIDATE", "standard")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
@@ -193,6 +198,9 @@ fn bad_usage_exits_with_2() {
         "render -o a.png --size 0x9",
         "bench --eye 1,2",
         "export rock.ply -o a.ply --error 1 --triangles 9",
+        "bake rock.ply",
+        "bake mods -o a.clastic",
+        "bake mods --lock-borders",
         "--raster fast",
         "--raster mesh render -o a.png",
     ] {

@@ -1,0 +1,135 @@
+//! The height of the models that scenes mark as ground.
+
+use clastic_geometry::{ClusterId, Mesh, Model};
+use glam::{DAffine3, DVec2, DVec3, Vec3, Vec3Swizzles};
+
+use crate::{Instance, spatial};
+
+/// Ground with more triangles than this is measured on a coarser cut.
+const TRIANGLES: u64 = 4_000_000;
+
+/// A cluster in the world.
+struct Patch {
+    /// A corner of its bounds. Positions are relative to this, which keeps them precise.
+    low: DVec3,
+    high: DVec3,
+    positions: Vec<Vec3>,
+    triangles: Vec<[u8; 3]>,
+}
+
+/// Patches under a binary tree of boxes.
+#[derive(Default)]
+pub(crate) struct Ground {
+    patches: Vec<Patch>,
+    /// Seen from above. Node 1 is around all patches, and nodes 2n and 2n + 1 are around the halves of node n's.
+    boxes: Vec<[DVec2; 2]>,
+}
+
+impl Ground {
+    pub fn new<'a>(batches: impl Iterator<Item = (&'a Model, &'a [Instance])>) -> Self {
+        puffin::profile_function!();
+        let mut parts = Vec::new();
+        for (model, copies) in batches {
+            for part in model.parts() {
+                parts.extend(
+                    copies
+                        .iter()
+                        .map(|copy| (&model.meshes[part.mesh], copy.world_from_model() * part.model_from_grid)),
+                );
+            }
+        }
+        let all: u64 = parts.iter().map(|(mesh, _)| mesh.source_triangles).fold(0, u64::saturating_add);
+        let (share, mut left) = (TRIANGLES as f64 / all.max(1) as f64, 2 * TRIANGLES);
+        let mut ground = Self::default();
+        for (mesh, world_from_grid) in parts {
+            let cut = cut_within(mesh, (mesh.source_triangles as f64 * share) as u64);
+            let Some(rest) = left.checked_sub(mesh.cut_triangles(&cut)) else { break };
+            left = rest;
+            ground.add(mesh, &cut, &world_from_grid);
+        }
+        spatial::sort(&mut ground.patches, 1, &|patch| patch.low.midpoint(patch.high).with_y(0.0));
+        if !ground.patches.is_empty() {
+            ground.boxes = vec![[DVec2::ZERO; 2]; 2 * ground.patches.len().next_power_of_two()];
+            fit(&mut ground.boxes, 1, &ground.patches);
+        }
+        ground
+    }
+
+    fn add(&mut self, mesh: &Mesh, cut: &[ClusterId], world_from_grid: &DAffine3) {
+        for page in 0..mesh.pages.len() {
+            let groups = mesh.page_groups(page);
+            let first = cut.get(cut.partition_point(|id| (id.group.0 as usize) < groups.start));
+            if first.is_none_or(|id| id.group.0 as usize >= groups.end) {
+                continue;
+            }
+            // A damaged page is not drawn either, so nothing should stand on it.
+            let _ = mesh.decode_page(page, |id, cluster| {
+                if cut.binary_search(&id).is_ok() {
+                    let points =
+                        || cluster.positions.iter().map(|&point| world_from_grid.transform_point3(point.into()));
+                    let [low, high] = spatial::bounds(points());
+                    let corners =
+                        |triangle: &[u16; 3]| triangle.map(|vertex| cluster.vertex_positions[usize::from(vertex)]);
+                    let positions = points().map(|point| (point - low).as_vec3()).collect();
+                    self.patches.push(Patch {
+                        low,
+                        high,
+                        positions,
+                        triangles: cluster.triangles.iter().map(corners).collect(),
+                    });
+                }
+            });
+        }
+    }
+
+    /// That of the highest ground above or below `point`, or 0 where there is none.
+    pub fn height(&self, point: DVec3) -> f64 {
+        self.search(1, &self.patches, point.xz()).unwrap_or(0.0)
+    }
+
+    fn search(&self, node: usize, patches: &[Patch], at: DVec2) -> Option<f64> {
+        self.boxes.get(node).filter(|[low, high]| low.cmple(at).all() && at.cmple(*high).all())?;
+        if let [patch] = patches {
+            return patch.height(at);
+        }
+        let (first, second) = patches.split_at(patches.len() / 2);
+        [self.search(2 * node, first, at), self.search(2 * node + 1, second, at)].into_iter().flatten().reduce(f64::max)
+    }
+}
+
+/// The finest cut with at most `triangles`, to within a factor of two in its error; or else the roots.
+fn cut_within(mesh: &Mesh, triangles: u64) -> Vec<ClusterId> {
+    let errors = std::iter::successors(Some(0.5f32), |error| Some(error * 2.0).filter(|error| error.is_finite()));
+    let cuts = [-1.0].into_iter().chain(errors).map(|error| mesh.cut(|group| group.geometric_error > error));
+    let enough = triangles.max(mesh.root_triangles());
+    cuts.into_iter().find(|cut| mesh.cut_triangles(cut) <= enough).unwrap_or_else(|| mesh.cut(|_| false))
+}
+
+fn fit(boxes: &mut [[DVec2; 2]], node: usize, patches: &[Patch]) -> [DVec2; 2] {
+    boxes[node] = match patches {
+        [patch] => [patch.low.xz(), patch.high.xz()],
+        _ => {
+            let (first, second) = patches.split_at(patches.len() / 2);
+            let (first, second) = (fit(boxes, 2 * node, first), fit(boxes, 2 * node + 1, second));
+            [first[0].min(second[0]), first[1].max(second[1])]
+        }
+    };
+    boxes[node]
+}
+
+impl Patch {
+    fn height(&self, at: DVec2) -> Option<f64> {
+        /// Triangles overlap by this share, so that rounding opens no gap between them.
+        const OVERLAP: f32 = 1e-4;
+        let at = (at - self.low.xz()).as_vec2();
+        let hit = |triangle: &[u8; 3]| {
+            let [a, b, c] = triangle.map(|corner| self.positions[usize::from(corner)]);
+            let [to_a, to_b, to_c] = [a, b, c].map(|corner| corner.xz() - at);
+            let areas = Vec3::new(to_b.perp_dot(to_c), to_c.perp_dot(to_a), to_a.perp_dot(to_b));
+            let weights = areas / areas.element_sum();
+            weights.cmpge(Vec3::splat(-OVERLAP)).all().then(|| weights.dot(Vec3::new(a.y, b.y, c.y)))
+        };
+        let highest = self.triangles.iter().filter_map(hit).filter(|height| height.is_finite()).reduce(f32::max)?;
+        Some(self.low.y + f64::from(highest))
+    }
+}

@@ -1,0 +1,270 @@
+//! Scene files: what they may say, and the copies that they ask for.
+
+use std::collections::BTreeMap;
+use std::f32::consts::TAU;
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3, Quat, Vec3};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::text::Text;
+use crate::values::{Beam, Color, Counts, Direction, Length, Names, Point, Scale, Sizes, Spacing, Turn, Within};
+use crate::{Instance, Problem, Random, SceneLight, SceneSun, Start, limits, spatial};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Scene {
+    /// Whether it stays out of the world, and is shown only by itself.
+    pub standalone: bool,
+    pub camera: Option<Camera>,
+    pub sun: Option<Sun>,
+    pub light: Vec<Light>,
+    pub place: Vec<Place>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Camera {
+    at: Point,
+    look_at: Point,
+    #[serde(default)]
+    on_ground: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Sun {
+    direction: Option<Direction>,
+    color: Option<Color>,
+    brightness: Option<Within<0, 1000>>,
+    sky: Option<Within<0, 1000>>,
+    shadow_distance: Option<Within<0, 100_000>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Light {
+    at: Point,
+    #[serde(default)]
+    on_ground: bool,
+    color: Option<Color>,
+    brightness: Option<Within<0, 1_000_000>>,
+    range: Option<Within<0, 100_000>>,
+    look_at: Option<Point>,
+    beam: Option<Beam>,
+    #[serde(default)]
+    shadow: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Place {
+    asset: Spanned<Names>,
+    /// That of `asset`.
+    #[serde(skip)]
+    pub line: usize,
+    at: Option<Point>,
+    turn: Option<Turn>,
+    scale: Option<Scale>,
+    tint: Option<Color>,
+    shadow: Option<bool>,
+    #[serde(default)]
+    on_ground: bool,
+    #[serde(default)]
+    is_ground: bool,
+    grid: Option<Grid>,
+    scatter: Option<Scatter>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Grid {
+    count: Counts,
+    spacing: Spacing,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Scatter {
+    count: Within<0, { limits::INSTANCES as i64 }>,
+    radius: Length,
+    #[serde(default)]
+    inner_radius: Length,
+    #[serde(default)]
+    seed: i64,
+    sizes: Option<Sizes>,
+    #[serde(default)]
+    tilt: Within<0, 180>,
+    #[serde(default)]
+    stretch: Within<0, 1>,
+}
+
+/// What a copy has to do with the ground.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Footing {
+    Free,
+    IsGround,
+    OnGround,
+}
+
+/// A scene's copies by the asset's name, as it is written, and their footing.
+pub(crate) type Copies = BTreeMap<(String, Footing), Arc<[Instance]>>;
+
+impl Scene {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let text = Text::new(bytes)?;
+        let mut scene: Self = text.parse()?;
+        let mut copies = 0u64;
+        for place in &mut scene.place {
+            place.line = text.line(place.asset.span().start);
+            copies = copies.saturating_add(place.count());
+            let rules = [
+                (!place.assets().is_empty(), "the list of assets is empty; name at least one"),
+                (place.grid.is_none() || place.scatter.is_none(), "it has both `grid` and `scatter`; keep one"),
+                (!(place.is_ground && place.on_ground), "ground cannot stand on the ground; remove `on_ground`"),
+                (
+                    place.scatter.as_ref().is_none_or(|scatter| scatter.inner_radius.0 <= scatter.radius.0),
+                    "`inner_radius` is larger than `radius`; swap them",
+                ),
+            ];
+            if let Some((_, message)) = rules.iter().find(|(holds, _)| !holds) {
+                return Err(Problem::error(message).at_line(place.line));
+            }
+            if copies > limits::INSTANCES {
+                let message = format!("the scene places more than {} copies; place fewer", limits::INSTANCES);
+                return Err(Problem::error(message).at_line(place.line));
+            }
+        }
+        if scene.light.len() > limits::LIGHTS {
+            return Err(Problem::error(format!("the scene has more than {} lights; remove some", limits::LIGHTS)));
+        }
+        Ok(scene)
+    }
+
+    /// How many copies it places.
+    pub fn count(&self) -> u64 {
+        self.place.iter().map(Place::count).sum()
+    }
+
+    /// Every copy, with heights on the ground still measured from 0. Neighbours in a list are neighbours in space.
+    pub fn copies(&self) -> Copies {
+        let mut lists = BTreeMap::<(&str, Footing), Vec<Instance>>::new();
+        for place in &self.place {
+            let footing = match (place.is_ground, place.on_ground) {
+                (true, _) => Footing::IsGround,
+                (_, true) => Footing::OnGround,
+                _ => Footing::Free,
+            };
+            place.each_copy(|name, copy| lists.entry((name, footing)).or_default().push(copy));
+        }
+        let finish = |((name, footing), mut list): ((&str, _), Vec<Instance>)| {
+            spatial::sort(&mut list, 1024, &|copy| copy.translation);
+            ((name.to_owned(), footing), list.into())
+        };
+        lists.into_iter().map(finish).collect()
+    }
+}
+
+impl Place {
+    pub fn assets(&self) -> &[String] {
+        self.asset.get_ref().list()
+    }
+
+    fn count(&self) -> u64 {
+        match (&self.grid, &self.scatter) {
+            (Some(grid), _) => grid.count.0.iter().fold(1, |all, &count| u64::saturating_mul(all, count.into())),
+            (_, Some(scatter)) => scatter.count.0 as u64,
+            _ => self.assets().len() as u64,
+        }
+    }
+
+    fn each_copy<'a>(&'a self, mut emit: impl FnMut(&'a str, Instance)) {
+        let first = Instance {
+            translation: self.at.map_or(DVec3::ZERO, |at| at.0),
+            rotation: self.turn.map_or(Quat::IDENTITY, |turn| turn.0),
+            scale: self.scale.map_or(Vec3::ONE, |scale| scale.0),
+            tint: self.tint.map_or(Vec3::ONE, |tint| tint.0),
+            casts_shadow: self.shadow.unwrap_or(true),
+        };
+        let (assets, mut random) =
+            (self.assets(), Random(self.scatter.as_ref().map_or(0, |scatter| scatter.seed as u64)));
+        for index in 0..self.count() as usize {
+            let copy = match (&self.grid, &self.scatter) {
+                (Some(grid), _) => Instance { translation: first.translation + grid.offset(index as u32), ..first },
+                (_, Some(scatter)) => scatter.vary(first, &mut random),
+                _ => first,
+            };
+            emit(&assets[index % assets.len()], copy);
+        }
+    }
+}
+
+impl Grid {
+    /// From the middle of the grid's lowest layer.
+    fn offset(&self, index: u32) -> DVec3 {
+        let [x, _, z] = self.count.0;
+        let cell = DVec3::new((index % x).into(), (index / x / z).into(), (index / x % z).into());
+        (cell - DVec3::new((x - 1).into(), 0.0, (z - 1).into()) / 2.0) * self.spacing.0
+    }
+}
+
+impl Scatter {
+    /// Every copy draws the same amount of numbers, so changing one setting leaves the rest of the picture as it was.
+    fn vary(&self, first: Instance, random: &mut Random) -> Instance {
+        let mut between = |low: f64, high: f64| low + (high - low) * f64::from(random.between(0.0, 1.0));
+        let distance = between(self.inner_radius.0.powi(2), self.radius.0.powi(2)).sqrt();
+        let offset = DVec2::from_angle(between(0.0, TAU.into())) * distance;
+        // As with stones, each size covers the same share of the ground, so small copies are the commonest.
+        let [smallest, largest] = self.sizes.map_or([1.0; 2], |sizes| sizes.0);
+        let size = between(largest.powi(-2), smallest.powi(-2)).sqrt().recip() as f32;
+        let [spin, lean_towards] = [(); 2].map(|()| Quat::from_rotation_y(random.between(0.0, TAU)));
+        let lean = Quat::from_axis_angle(lean_towards * Vec3::X, random.between(0.0, self.tilt.0.to_radians() as f32));
+        Instance {
+            translation: first.translation + DVec3::new(offset.x, 0.0, offset.y),
+            rotation: (lean * spin * first.rotation).normalize(),
+            scale: first.scale * size * (random.in_cube() * self.stretch.0 as f32 + 1.0),
+            ..first
+        }
+    }
+}
+
+/// How far the ground raises what a scene puts at `point`.
+fn lift(on_ground: bool, point: Point, height: impl Fn(DVec3) -> f64) -> DVec3 {
+    DVec3::Y * if on_ground { height(point.0) } else { 0.0 }
+}
+
+impl Camera {
+    pub fn start(&self, height: impl Fn(DVec3) -> f64) -> Start {
+        let lift = lift(self.on_ground, self.at, height);
+        Start { eye: self.at.0 + lift, target: self.look_at.0 + lift }
+    }
+}
+
+impl Sun {
+    pub fn settings(&self) -> SceneSun {
+        SceneSun {
+            direction: self.direction.map(|direction| direction.0),
+            color: self.color.map(|color| color.0),
+            brightness: self.brightness.map_or(1.0, |brightness| brightness.0 as f32),
+            sky: self.sky.map(|sky| sky.0 as f32),
+            shadow_distance: self.shadow_distance.map(|distance| distance.0 as f32),
+        }
+    }
+}
+
+impl Light {
+    pub fn placed(&self, height: impl Fn(DVec3) -> f64) -> SceneLight {
+        let brightness = self.brightness.map_or(10.0, |brightness| brightness.0 as f32);
+        let position = self.at.0 + lift(self.on_ground, self.at, height);
+        SceneLight {
+            position,
+            target: position + self.look_at.map_or(DVec3::NEG_Y, |target| target.0 - self.at.0),
+            color: self.color.map_or(Vec3::ONE, |color| color.0) * brightness,
+            // By default, to where a hundredth of the sun's brightness is left.
+            range: self.range.map_or(10.0 * brightness.sqrt(), |range| range.0 as f32).max(0.01),
+            cone_degrees: self.beam.map(|beam| beam.0).or(self.look_at.map(|_| [24.0, 30.0])),
+            casts_shadow: self.shadow,
+        }
+    }
+}
