@@ -112,4 +112,19 @@ impl Rows for Table<'_> {
         let (length, item) = (property.list.unwrap_or(Scalar::U8), property.scalar);
         (self.read(at, length) as usize, move |k| self.read(at + length.bytes() + k * item.bytes(), item))
     }
+
+    fn plain_triangles(&self, property: usize) -> Option<Vec<[u32; 3]>> {
+        let (Offsets::Uniform { stride, within_row }, list) = (&self.offsets, &self.element.properties[property])
+        else {
+            return None;
+        };
+        let first = within_row[property] + list.list?.bytes();
+        let triangle = |row: &[u8]| {
+            let corners: [u32; 3] = bytemuck::pod_read_unaligned(&row[first..first + 12]);
+            if self.big_endian { corners.map(u32::swap_bytes) } else { corners }
+        };
+        let rows = self.bytes[..stride * self.element.count].par_chunks_exact(*stride).with_min_len(1 << 13);
+        (matches!(list.scalar, Scalar::I32 | Scalar::U32) && self.list(0, property).0 == 3)
+            .then(|| rows.map(triangle).collect())
+    }
 }

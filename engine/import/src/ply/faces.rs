@@ -24,13 +24,11 @@ pub(super) fn take_polygons(columns: &mut Columns<impl Rows>, data: &mut ModelDa
     let (rows, count, mesh) = (columns.rows, columns.element.count, &mut data.meshes[0]);
     let colors = if uvs.is_none() && mesh.colors.is_empty() { columns.colors() } else { Vec::new() };
 
-    let all = || (0..count).into_par_iter().with_min_len(JOB_ROWS);
-    if uvs.or(texture).is_none() && colors.is_empty() && all().all(|row| rows.list(row, list).0 == 3) {
-        let triangle = |row| {
-            let (_, corner) = rows.list(row, list);
-            [index(corner(0)), index(corner(1)), index(corner(2))]
-        };
-        mesh.triangles = all().map(triangle).collect();
+    if uvs.or(texture).is_none()
+        && colors.is_empty()
+        && let Some(triangles) = rows.plain_triangles(list)
+    {
+        mesh.triangles = triangles;
         return Ok(());
     }
 

@@ -25,6 +25,11 @@ trait Rows: Sync {
 
     /// The length of a list, and its items by number.
     fn list(&self, row: usize, property: usize) -> (usize, impl Fn(usize) -> f64);
+
+    /// A list property as triangles, if it is stored so that they can be copied out.
+    fn plain_triangles(&self, _property: usize) -> Option<Vec<[u32; 3]>> {
+        None
+    }
 }
 
 /// An index that is negative or fractional becomes one that validation rejects.

@@ -38,6 +38,26 @@ fn ply_reads_alike_in_every_encoding_and_as_windows_saves_it() {
 }
 
 #[test]
+fn a_binary_file_of_triangles_alone_reads_in_both_byte_orders() {
+    let source = clastic_testkit::shapes::rock(3, 1);
+    let little = clastic_testkit::shapes::to_ply(&source);
+    let (header, body) = little.split_at(little.len() - 12 * source.positions.len() - 13 * source.triangles.len());
+    let mut body = body.to_vec();
+    let (vertices, faces) = body.split_at_mut(12 * source.positions.len());
+    faces
+        .chunks_mut(13)
+        .map(|face| &mut face[1..])
+        .chain([vertices])
+        .flat_map(|words| words.chunks_mut(4))
+        .for_each(<[u8]>::reverse);
+    let big = [String::from_utf8_lossy(header).replace("little", "big").as_bytes(), &body].concat();
+    for file in [&little, &big] {
+        let mesh = &import(&[("a.ply", file)]).unwrap().meshes[0];
+        assert_eq!((&mesh.positions, &mesh.triangles), (&source.positions, &source.triangles));
+    }
+}
+
+#[test]
 fn ply_doubles_keep_their_precision_far_from_the_origin() {
     let file = "ply\nformat ascii 1.0\nelement vertex 3\nproperty double x\nproperty double y\nproperty double z\nproperty float s\n\
                 property float t\nelement face 1\nproperty list uchar int vertex_index\nend_header\n\
