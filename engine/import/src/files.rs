@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::folder::{Beside, CHUNK_BYTES, Directory};
 use crate::side_files::SideFiles;
 use crate::{Folder, ImportError, SourceModel, gltf, obj, ply, read_file, stl};
@@ -42,6 +42,7 @@ impl SourceFiles {
     }
 
     fn open(path: &Path, bytes: Vec<u8>, beside: &dyn Folder) -> Result<Self> {
+        ensure!(!bytes.is_empty(), "the file is empty; it is truncated, or is still being copied");
         let mut side = SideFiles::default();
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("ply") => Format::Ply(ply::open(&bytes, beside, &mut side)?),

@@ -14,6 +14,8 @@ pub const TEXELS: u64 = 1 << 32;
 pub const SIDE_FILES: usize = 1 << 16;
 /// Bytes in one file, and in all a model's side files together.
 pub const FILE_BYTES: u64 = 1 << 35;
+/// Bytes in side files that are copies of others.
+pub const REPEATED_BYTES: u64 = 1 << 28;
 
 /// The indices and attribute values that a glTF model of `bytes` may unpack to, through compression and through
 /// accessors that are used many times. A triangle takes about five, and Draco packs it into about two bytes.

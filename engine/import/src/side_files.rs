@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use crate::error::{Result, ensure, invalid};
 use crate::{Folder, limits};
 
@@ -13,6 +15,9 @@ pub(crate) struct SideFiles {
     /// Those that were found beside the model instead.
     moved: BTreeSet<String>,
     bytes: u64,
+    /// The length of each file, and the hash of each whose length had been seen.
+    seen: BTreeSet<(usize, Option<u128>)>,
+    repeated_bytes: u64,
 }
 
 /// `path` with forward slashes and no empty or `.` parts, unless it is absolute or a URL.
@@ -55,6 +60,17 @@ impl SideFiles {
             let file = read();
             self.bytes += file.as_ref().map_or(0, |bytes| bytes.len() as u64);
             ensure!(self.bytes <= limits::FILE_BYTES, "the model's files exceed {} GiB", limits::FILE_BYTES >> 30);
+            // One file has endless spellings, and each would take memory.
+            if let Ok(bytes) = &file
+                && !self.seen.insert((bytes.len(), None))
+                && !self.seen.insert((bytes.len(), Some(xxh3_128(bytes))))
+            {
+                self.repeated_bytes += bytes.len() as u64;
+                ensure!(
+                    self.repeated_bytes <= limits::REPEATED_BYTES,
+                    "the model names the same file in too many ways"
+                );
+            }
             self.files.insert(path.into(), file);
         }
         Ok(())

@@ -50,6 +50,19 @@ fn an_absolute_path_or_a_url_is_never_asked_for() {
 }
 
 #[test]
+fn one_file_under_many_spellings_is_refused() {
+    struct Echo(Vec<u8>);
+    impl Folder for Echo {
+        fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+            Ok(if path == "a.ply" { self.0.clone() } else { vec![0; 8 << 20] })
+        }
+    }
+    let comments: String = (0..5000).map(|index| format!("comment TextureFile {index}/../a.png\n")).collect();
+    let folder = Echo(format!("ply\nformat ascii 1.0\n{comments}end_header\n").into());
+    assert!(SourceFiles::read_from(&folder, "a.ply").is_err_and(|error| error.to_string().contains("too many ways")));
+}
+
+#[test]
 fn on_disk_names_match_in_any_case_and_the_digest_follows_every_file() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| {
