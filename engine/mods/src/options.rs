@@ -8,7 +8,7 @@ use glam::{DAffine3, DQuat, DVec3};
 use serde::Deserialize;
 
 use crate::scene::Scene;
-use crate::values::Scale;
+use crate::values::{Length, Scale};
 use crate::{Problem, parse_toml};
 
 /// How a model is baked, scaled and stood upright: what `rock.toml` says about `rock.glb`.
@@ -16,6 +16,7 @@ use crate::{Problem, parse_toml};
 #[serde(default, deny_unknown_fields)]
 pub struct ModelOptions {
     scale: Option<Scale>,
+    height: Option<Length>,
     up: Axis,
     origin: Origin,
     /// The `[bake]` table.
@@ -57,6 +58,9 @@ impl ModelOptions {
             }
             Err(_) => problem,
         })?;
+        if options.height.is_some_and(|height| height.0 == 0.0 || options.scale.is_some()) {
+            return Err(Problem::error("give either a `scale` or a `height` above 0, and remove the other"));
+        }
         options.bake.check().map_err(|error| Problem::error(format!("in [bake], {error}")))?;
         Ok(options)
     }
@@ -86,6 +90,13 @@ impl ModelOptions {
         });
         let scale = self.scale.map_or(DVec3::ONE, |scale| scale.0.as_dvec3());
         transform(model, DAffine3::from_scale(scale) * DAffine3::from_quat(upright));
+        if let Some(height) = self.height {
+            let [low, high] = model.bounds();
+            // A flat model has no height to scale by, so its longest side stands in.
+            let size = high - low;
+            let own = if size.y > size.max_element() * 1e-6 { size.y } else { size.max_element() };
+            transform(model, DAffine3::from_scale(DVec3::splat(height.0 / own)));
+        }
         if self.origin != Origin::File {
             let [low, high] = model.bounds();
             let center = low.midpoint(high);

@@ -30,18 +30,12 @@ struct Group {
 /// the new version, your own included.
 ///
 /// ```no_run
-/// use clastic::mods::{Library, Show};
-/// use clastic::{Camera, Config, Content, Runner, Sun, Transform, hecs};
-///
-/// let mut runner = Runner::headless(&Default::default(), Config::default())?;
+/// # use clastic::{Content, mods::{Library, Show}};
+/// # let mut runner = clastic::Runner::headless(&Default::default(), Default::default())?;
+/// # let mut world = clastic::hecs::World::new();
 /// let mut content = Content::watch(&runner.engine, Library::new("mods"), Show::World)?;
-/// let mut world = hecs::World::new();
-/// world.spawn((Sun::default(),));
-/// world.spawn((Camera::default(), Transform::default()));
 /// loop {
-///     if content.update(&mut world) {
-///         content.snapshot().problems.iter().for_each(|problem| println!("{:?}", problem.to_string()));
-///     }
+///     content.update(&mut world);
 ///     runner.frame(&mut world)?;
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())

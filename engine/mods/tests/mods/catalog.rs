@@ -106,7 +106,7 @@ fn settings_scale_and_turn_a_source_or_a_baked_file_alike() {
     let mut baked = Vec::new();
     rig.world().models[&id("m:source")].model.write(&mut baked).unwrap();
     let settings = "scale = 0.5\nup = 'x'\norigin = 'bottom'\n[bake]\nnormal_bits = 12";
-    rig.write("m/shipped.clastic", &baked).write("m/shipped.toml", settings).write("m/source.gltf.toml", settings);
+    rig.write("m/shipped.clastic", &baked).write("m/shipped.toml", settings).write("m/source.gltf.toml", settings.replace("scale = 0.5", "height = 2"));
     rig.write("z.zip", zip(&[("shipped.clastic", &baked), ("shipped.toml", settings.as_bytes())]));
 
     let world = rig.world();
