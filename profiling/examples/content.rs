@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clastic::glam::uvec2;
 use clastic::hecs::World;
-use clastic::mods::{AssetId, Library, Show, Start};
+use clastic::mods::{AssetId, Library, Live, Show, Start};
 use clastic::{Camera, Config, Content, Runner, Sun, Transform};
 use clastic_testkit::shapes;
 
@@ -151,12 +151,19 @@ fn warm_start(new_runner: impl Fn() -> Result<Runner>, root: &Path) -> Result<()
         let mut game = Game::new(&mut runner, &mods, world)?;
         let loaded = start.elapsed();
         ensure!(game.content.snapshot().batches.len() as u64 == ASSETS, "some assets are missing");
-        starts.push([loaded, game.play_until(|_| true)? - start]);
+        let drawn = game.play_until(|_| true)? - start;
+        drop(game);
+
+        let (start, loader) = (Instant::now(), runner.engine.baker().loader());
+        let live = Live::start(Library::new(&mods), Show::World, loader, true, |_| Ok(()))?;
+        while live.poll(PATIENCE).is_some_and(|snapshot| !snapshot.pending.is_empty()) {}
+        starts.push([loaded, drawn, start.elapsed()]);
     }
     println!("{ASSETS} assets in 10 mods. From Content::watch:");
     print("cold, until all are in the world", [starts[0][0]]);
     print("warm, until all are in the world", starts[1..].iter().map(|times| times[0]));
     print("warm, until the first frame is drawn", starts[1..].iter().map(|times| times[1]));
+    print("warm, without preparing them for the GPU", starts[1..].iter().map(|times| times[2]));
     Ok(())
 }
 

@@ -11,8 +11,8 @@ use crate::{AssetId, Catalog, Library, Mod, ModelOptions, Problem, names};
 
 /// `overrides/base/rocks/granite.glb` takes the place of `base:rocks/granite`.
 const OVERRIDES: &str = "overrides/";
-/// Looking for a likely name takes time, and more messages than this help nobody.
-const MISSING_PER_MOD: usize = 20;
+/// Looking for a likely name takes time, so only a mod's first few problems come with one.
+const SUGGESTIONS: usize = 10;
 
 pub(crate) fn is_scene(key: &str) -> bool {
     key.strip_suffix("scene.toml").is_some_and(|rest| rest.is_empty() || rest.ends_with(['.', '/']))
@@ -36,18 +36,17 @@ pub(crate) fn collect(catalog: &mut Catalog, library: &Library, named: Option<&N
         for (index, Found { models, scenes }) in found.iter().enumerate() {
             let mut missing = enter(&mut catalog.models, models, overriding);
             missing.extend(enter(&mut catalog.scenes, scenes, overriding));
-            for (id, name) in missing.into_iter().take(MISSING_PER_MOD) {
-                let cause = catalog.explain_missing(&id, catalog.models.keys().chain(catalog.scenes.keys()));
+            for (id, name) in missing {
                 catalog.mods[index].assets.remove(&id);
                 if !is_optional(catalog, index, &id) {
-                    catalog.mods[index]
-                        .report(Problem::warning(format!("it overrides nothing: {cause}")).in_file(name));
+                    let message = format!("it overrides nothing: {}", why_missing(catalog, index, &id));
+                    catalog.mods[index].report(Problem::warning(message).in_file(name));
                 }
             }
         }
     }
 
-    let mut scenes = std::mem::take(&mut catalog.scenes);
+    let mut scenes = catalog.scenes.clone();
     scenes.values_mut().flatten().for_each(|scene| resolve(scene, catalog));
     catalog.scenes = scenes;
 }
@@ -77,6 +76,14 @@ fn overridden(key: &str) -> Option<(&str, &str)> {
 fn is_optional(catalog: &Catalog, index: usize, id: &AssetId) -> bool {
     catalog.mods[index].manifest.optional_dependencies.keys().any(|optional| optional.0 == id.mod_id())
         && !catalog.mods.iter().any(|other| other.enabled && other.id == id.mod_id())
+}
+
+/// Explains to mod number `index` why there is no asset `id`.
+fn why_missing(catalog: &Catalog, index: usize, id: &AssetId) -> String {
+    match catalog.scenes.contains_key(id) {
+        true => format!("`{id}` is a scene, not a model; name a model"),
+        false => catalog.explain_missing(id, catalog.mods[index].problems.len() < SUGGESTIONS),
+    }
 }
 
 fn classify(owner: &mut Mod, library: &Library, named_scene: Option<&str>, documents: &mut Documents) -> Found {
@@ -151,7 +158,7 @@ fn why_unused(key: &str, store: &Store) -> Option<&'static str> {
 fn resolve(file: &mut SceneFile, catalog: &mut Catalog) {
     let Some(index) = catalog.mods.iter().position(|each| each.enabled && each.id == file.mod_id) else { return };
     let folder = file.key.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let (scene, mut seen, mut missing) = (file.content.scene.clone(), BTreeSet::new(), 0);
+    let (scene, mut seen) = (file.content.scene.clone(), BTreeSet::new());
     for (name, line) in scene.place.iter().flat_map(|place| place.assets().iter().map(|name| (name, place.line))) {
         if !seen.insert(name) {
             continue;
@@ -163,10 +170,9 @@ fn resolve(file: &mut SceneFile, catalog: &mut Catalog) {
         };
         if let Some(id) = ids.iter().flatten().find_map(|id| catalog.find_model(id)) {
             file.content.models.insert(name.clone(), id);
-        } else if missing < MISSING_PER_MOD && !ids[1].as_ref().is_some_and(|id| is_optional(catalog, index, id)) {
-            missing += 1;
+        } else if !ids[1].as_ref().is_some_and(|id| is_optional(catalog, index, id)) {
             let message = match ids.iter().flatten().last() {
-                Some(id) => catalog.explain_missing(id, catalog.models.keys()),
+                Some(id) => why_missing(catalog, index, id),
                 None => format!(
                     "\"{name}\" is not a model of a mod; write it like \"rocks/big\" or \"other_mod:rocks/big\""
                 ),

@@ -9,7 +9,7 @@ use semver::Version;
 use crate::files::{Entry, Files};
 use crate::library::BAKED;
 use crate::manifest::Manifest;
-use crate::problem::suggest;
+use crate::problem::nearest;
 use crate::scene::Scene;
 use crate::{AssetId, Importer, ModelOptions, Problem, names};
 
@@ -154,17 +154,20 @@ impl Catalog {
         }
     }
 
-    /// Why there is no asset `id`, and what to do about it. `choices` are what it may be a slip for.
-    pub(crate) fn explain_missing<'a>(&self, id: &AssetId, choices: impl Iterator<Item = &'a AssetId>) -> String {
-        let owner = self.mods.iter().find(|each| each.id == id.mod_id());
-        let remedy =
-            match owner {
-                Some(owner) if !owner.enabled => format!("the mod {} is disabled, so repair that first", owner.id),
-                Some(_) => suggest(id.as_str(), choices.map(AssetId::as_str))
-                    .unwrap_or("add its file, or correct the name".into()),
-                None => suggest(id.as_str(), choices.map(AssetId::as_str))
-                    .unwrap_or(format!("install the mod {}", id.mod_id())),
-            };
+    /// Why there is no asset `id`, and what to do about it. With `guess`, that may be to use a similar id.
+    pub(crate) fn explain_missing(&self, id: &AssetId, guess: bool) -> String {
+        let ids = self.models.keys().chain(self.scenes.keys()).map(AssetId::as_str);
+        // Within one mod, its id would make any two names look alike.
+        let (prefix, path) = id.as_str().split_at(id.mod_id().len() + 1);
+        let similar = |typed: &str, prefix: &str| {
+            let choices = ids.clone().filter_map(|other| other.strip_prefix(prefix));
+            guess.then(|| nearest(typed, choices))?.map(|found| format!("did you mean `{prefix}{found}`?"))
+        };
+        let remedy = match self.mods.iter().find(|each| each.id == id.mod_id()) {
+            Some(owner) if !owner.enabled => format!("the mod {} is disabled, so repair that first", owner.id),
+            Some(_) => similar(path, prefix).unwrap_or("add its file, or correct the name".into()),
+            None => similar(id.as_str(), "").unwrap_or(format!("install the mod {}", id.mod_id())),
+        };
         format!("there is no asset `{id}`; {remedy}")
     }
 }

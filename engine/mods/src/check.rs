@@ -52,7 +52,7 @@ impl Check {
         let catalog = scanner.scan(&|_| false);
         let wanted = |file: &ModelFile| match &scanner.named {
             Some(named) => file.files.place == named.root,
-            None => file.files.place.is_absolute(),
+            None => !scanner.library.built_in.iter().any(|built_in| file.files.place == Path::new(built_in.name)),
         };
         let load = |id: &AssetId, file: &ModelFile| {
             let shipped = file.is_baked();

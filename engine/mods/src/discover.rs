@@ -80,7 +80,8 @@ impl Scanner {
         let mut scan =
             Scan { earlier: std::mem::take(&mut self.known), catalog: Catalog::default(), scanner: self, busy };
         if let Some(Named { root, extent, .. }) = scan.scanner.named.clone() {
-            scan.add_path(&root.file_name().unwrap_or("root".as_ref()).to_string_lossy(), &root, extent, Origin::Named);
+            let name = if root.is_file() { root.file_stem() } else { root.file_name() };
+            scan.add_path(&name.unwrap_or("root".as_ref()).to_string_lossy(), &root, extent, Origin::Named);
         }
         if let Some(folder) = scan.scanner.library.mods_folder.clone()
             && let Err(problem) = scan.add_mods_folder(&folder)

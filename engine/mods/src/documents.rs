@@ -60,20 +60,16 @@ impl Documents {
         let parsed = self.current.entry(name).or_insert(earlier.unwrap_or_default());
         if parsed.stamp != Some(entry.stamp) {
             let outcome = match Text::check_size(entry.bytes).map(|()| entry.read()) {
-                Err(too_large) => Some(Err(too_large)),
                 // The change that interrupted it brings another scan.
-                Ok(Err(error)) if error.kind() == ErrorKind::Interrupted => None,
-                Ok(Err(error)) => Some(Err(Problem::error(format!("cannot read the file: {error}")))),
+                Ok(Err(error)) if error.kind() == ErrorKind::Interrupted && parsed.good.is_some() => Ok(()),
+                Ok(Err(error)) => Err(Problem::error(format!("cannot read the file: {error}"))),
                 Ok(Ok(bytes)) => {
                     parsed.stamp = Some(entry.stamp);
-                    Some(parse(&bytes))
+                    parse(&bytes).map(|value| parsed.good = Some(Arc::new(value)))
                 }
+                Err(too_large) => Err(too_large),
             };
-            match outcome {
-                Some(Ok(value)) => (parsed.good, parsed.problem) = (Some(Arc::new(value) as _), None),
-                Some(Err(problem)) => parsed.problem = Some(problem.in_file(&entry.name)),
-                None => {}
-            }
+            parsed.problem = outcome.err().map(|problem| problem.in_file(&entry.name));
         }
         Document { good: parsed.good.clone().and_then(|good| good.downcast().ok()), problem: parsed.problem.clone() }
     }

@@ -1,6 +1,6 @@
 //! The height of the models that scenes mark as ground.
 
-use clastic_geometry::{ClusterId, Mesh, Model};
+use clastic_geometry::{Cluster, ClusterId, Mesh, Model};
 use glam::{DAffine3, DVec2, DVec3, Vec3, Vec3Swizzles};
 
 use crate::{Instance, spatial};
@@ -28,24 +28,20 @@ pub(crate) struct Ground {
 impl Ground {
     pub fn new<'a>(batches: impl Iterator<Item = (&'a Model, &'a [Instance])>) -> Self {
         puffin::profile_function!();
-        let mut parts = Vec::new();
-        for (model, copies) in batches {
-            for part in model.parts() {
-                parts.extend(
-                    copies
-                        .iter()
-                        .map(|copy| (&model.meshes[part.mesh], copy.world_from_model() * part.model_from_grid)),
-                );
-            }
-        }
-        let all: u64 = parts.iter().map(|(mesh, _)| mesh.source_triangles).fold(0, u64::saturating_add);
-        let (share, mut left) = (TRIANGLES as f64 / all.max(1) as f64, 2 * TRIANGLES);
-        let mut ground = Self::default();
-        for (mesh, world_from_grid) in parts {
-            let cut = cut_within(mesh, (mesh.source_triangles as f64 * share) as u64);
-            let Some(rest) = left.checked_sub(mesh.cut_triangles(&cut)) else { break };
+        let parts: Vec<_> = batches
+            .flat_map(|(model, copies)| {
+                model.parts().into_iter().map(move |part| (&model.meshes[part.mesh], part, copies))
+            })
+            .collect();
+        let all: f64 = parts.iter().map(|(mesh, _, copies)| mesh.source_triangles as f64 * copies.len() as f64).sum();
+        let (mut ground, mut left) = (Self::default(), 2 * TRIANGLES);
+        for (mesh, part, copies) in parts {
+            let cut = cut_within(mesh, (mesh.source_triangles as f64 * TRIANGLES as f64 / all) as u64);
+            // Even the roots may be too many.
+            let Some(rest) = left.checked_sub(mesh.cut_triangles(&cut) * copies.len() as u64) else { continue };
             left = rest;
-            ground.add(mesh, &cut, &world_from_grid);
+            let places: Vec<_> = copies.iter().map(|copy| copy.world_from_model() * part.model_from_grid).collect();
+            ground.add(mesh, &cut, &places);
         }
         spatial::sort(&mut ground.patches, 1, &|patch| patch.low.midpoint(patch.high).with_y(0.0));
         if !ground.patches.is_empty() {
@@ -55,7 +51,7 @@ impl Ground {
         ground
     }
 
-    fn add(&mut self, mesh: &Mesh, cut: &[ClusterId], world_from_grid: &DAffine3) {
+    fn add(&mut self, mesh: &Mesh, cut: &[ClusterId], places: &[DAffine3]) {
         for page in 0..mesh.pages.len() {
             let groups = mesh.page_groups(page);
             let first = cut.get(cut.partition_point(|id| (id.group.0 as usize) < groups.start));
@@ -65,18 +61,7 @@ impl Ground {
             // A damaged page is not drawn either, so nothing should stand on it.
             let _ = mesh.decode_page(page, |id, cluster| {
                 if cut.binary_search(&id).is_ok() {
-                    let points =
-                        || cluster.positions.iter().map(|&point| world_from_grid.transform_point3(point.into()));
-                    let [low, high] = spatial::bounds(points());
-                    let corners =
-                        |triangle: &[u16; 3]| triangle.map(|vertex| cluster.vertex_positions[usize::from(vertex)]);
-                    let positions = points().map(|point| (point - low).as_vec3()).collect();
-                    self.patches.push(Patch {
-                        low,
-                        high,
-                        positions,
-                        triangles: cluster.triangles.iter().map(corners).collect(),
-                    });
+                    self.patches.extend(places.iter().map(|world_from_grid| Patch::new(cluster, world_from_grid)));
                 }
             });
         }
@@ -118,6 +103,14 @@ fn fit(boxes: &mut [[DVec2; 2]], node: usize, patches: &[Patch]) -> [DVec2; 2] {
 }
 
 impl Patch {
+    fn new(cluster: &Cluster, world_from_grid: &DAffine3) -> Self {
+        let points = || cluster.positions.iter().map(|&point| world_from_grid.transform_point3(point.into()));
+        let [low, high] = spatial::bounds(points());
+        let corners = |triangle: &[u16; 3]| triangle.map(|vertex| cluster.vertex_positions[usize::from(vertex)]);
+        let positions = points().map(|point| (point - low).as_vec3()).collect();
+        Self { low, high, positions, triangles: cluster.triangles.iter().map(corners).collect() }
+    }
+
     fn height(&self, at: DVec2) -> Option<f64> {
         /// Triangles overlap by this share, so that rounding opens no gap between them.
         const OVERLAP: f32 = 1e-4;

@@ -7,6 +7,7 @@ use clastic_geometry::Model;
 use glam::{DAffine3, DQuat, DVec3};
 use serde::Deserialize;
 
+use crate::files::MANIFEST;
 use crate::scene::Scene;
 use crate::values::{Length, Scale};
 use crate::{Problem, parse_toml};
@@ -68,7 +69,9 @@ impl ModelOptions {
     /// Reads the settings file beside a model that is outside any mod. Without one, the defaults.
     pub fn beside(model: &Path) -> Result<Self, Problem> {
         let candidates = [model.with_added_extension("toml"), model.with_extension("toml")];
-        let Some(path) = candidates.iter().find(|path| path.is_file()) else { return Ok(Self::default()) };
+        let Some(path) = candidates.iter().find(|path| path.is_file() && !path.ends_with(MANIFEST)) else {
+            return Ok(Self::default());
+        };
         let bytes = std::fs::read(path).map_err(Problem::error);
         bytes.and_then(|bytes| Self::parse(&bytes)).map_err(|problem| problem.in_file(path.display()))
     }

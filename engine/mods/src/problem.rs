@@ -68,8 +68,13 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// "did you mean ...?" with the choice that `typed` most resembles, if it resembles any.
+/// Asks whether the [`nearest`] choice was meant.
 pub(crate) fn suggest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(typed, choices).map(|choice| format!("did you mean `{choice}`?"))
+}
+
+/// The choice that `typed` most resembles, if it resembles any.
+pub(crate) fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     /// Comparing takes time in the product of the lengths, and no slip of the hand is longer than this.
     const LONGEST: usize = 200;
     let typed = Some(typed).filter(|typed| typed.len() <= LONGEST)?.to_lowercase();
@@ -79,5 +84,5 @@ pub(crate) fn suggest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str
         (1.0 - edits).max(if part_of_it { 0.6 } else { 0.0 })
     };
     let scored = choices.into_iter().map(|choice| (likeness(choice), choice)).filter(|&(score, _)| score >= 0.5);
-    scored.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, choice)| format!("did you mean `{choice}`?"))
+    scored.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, choice)| choice)
 }

@@ -1,11 +1,11 @@
 //! The scenes and models that are to be shown.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::catalog::SceneFile;
 use crate::discover::Named;
-use crate::{AssetId, Catalog, Problem, limits};
+use crate::{AssetId, Catalog, Problem, limits, names};
 
 /// What to show of a library.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +68,7 @@ impl Selection {
     fn asset(catalog: &Catalog, id: &AssetId) -> Self {
         if let Some(id) = catalog.find_model(id) {
             let settings = catalog.models[&id].iter().flat_map(|file| {
-                let stem = crate::names::split_extension(&file.key).0;
+                let stem = names::split_extension(&file.key).0;
                 [stem, &file.key].map(|name| problems_of(catalog, &file.files.place, &format!("{name}.toml")))
             });
             return Self { problems: settings.flatten().collect(), subject: Some(id), ..Self::default() };
@@ -87,8 +87,7 @@ impl Selection {
                 problems_of(catalog, &owner.files.place, &format!("{}.toml", &id.as_str()[owner.id.len() + 1..]))
             })
         });
-        let missing =
-            || Problem::error(catalog.explain_missing(id, catalog.models.keys().chain(catalog.scenes.keys())));
+        let missing = || Problem::error(catalog.explain_missing(id, true));
         Self { problems: vec![broken.into_iter().find(Problem::is_error).unwrap_or_else(missing)], ..Self::default() }
     }
 
@@ -116,7 +115,7 @@ impl Selection {
 }
 
 /// What is wrong with one file of the mod at `place`, or with the whole mod if it is disabled.
-fn problems_of(catalog: &Catalog, place: &std::path::Path, key: &str) -> Vec<Problem> {
+fn problems_of(catalog: &Catalog, place: &Path, key: &str) -> Vec<Problem> {
     let Some(owner) = catalog.mods.iter().find(|each| each.files.place == place) else { return Vec::new() };
     let name = owner.files.entries.get(key).map(|entry| &entry.name);
     let concerns = |problem: &&Problem| !owner.enabled || (name.is_some() && problem.file.as_ref() == name);

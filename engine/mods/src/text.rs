@@ -60,6 +60,7 @@ fn explain(message: &str, written: &str) -> String {
     let (code, _comment) = written.split_once(" #").unwrap_or((written, ""));
     let remedy = match code.trim() {
         code if code.contains(['\0', '\u{fffd}']) || code.starts_with("{\\rtf") => "save it as plain text in UTF-8",
+        code if code.starts_with("```") => "remove the lines of backticks, which only frame an example",
         code if code.contains('\r') => "save the file with Windows or Unix line endings",
         code if code.contains(['“', '”', '‘', '’']) => "use straight quotes, as in \"this\"",
         code if code.contains(['\u{a0}', '\u{2212}', '–']) => "type the line again with plain spaces and hyphens",
@@ -71,9 +72,15 @@ fn explain(message: &str, written: &str) -> String {
             "give the heading two brackets, [[ ]]"
         }
         code if code.starts_with('[') && message.contains("invalid") => "give the heading single brackets, [ ]",
+        _ if message.contains("expected a map") => {
+            "make it a [heading], with a line such as name = \"1.0\" for each entry"
+        }
         _ if message.contains("duplicate key") => "keep only one of them",
-        _ if message.contains("expected a string") => "put it in quotes",
-        _ => return message.into(),
+        _ if message.contains("expected a string") || message.contains("must be quoted") => "put it in quotes",
+        _ if message.starts_with("invalid type") || message.contains(';') || message.contains("such as") => {
+            return message.into();
+        }
+        _ => "each line is a [heading], a key = value, or a # comment",
     };
     format!("{message}; {remedy}")
 }

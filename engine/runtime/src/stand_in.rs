@@ -25,6 +25,7 @@ pub(crate) struct StandIns {
     start: Instant,
 }
 
+/// The cache knows it by its name and colour, so another shape needs another name.
 fn diamond(color: Vec3) -> ModelData {
     let rim = [Vec3::X, Vec3::NEG_Z, Vec3::NEG_X, Vec3::Z];
     let positions = rim.into_iter().map(|corner| corner * 0.7).chain([Vec3::Y, Vec3::NEG_Y]).collect();
@@ -36,7 +37,7 @@ fn diamond(color: Vec3) -> ModelData {
 impl StandIns {
     pub fn new(engine: &Engine) -> Self {
         let load = |color: Vec3| {
-            let mut source = Source::generated(&format!("stand-in {color}"), move || diamond(color));
+            let mut source = Source::generated(&format!("stand-in diamond {color}"), move || diamond(color));
             source.urgency = i32::MAX;
             Some(engine.load(source))
         };

@@ -42,7 +42,8 @@ fn the_load_order_follows_the_manifests_and_then_the_ids() {
 #[test]
 fn a_broken_mod_disables_itself_and_its_dependants_only() {
     let rig = Rig::new();
-    let mods: [(&str, &str, &[&str]); 10] = [
+    let mods: [(&str, &str, &[&str]); 11] = [
+        ("listed", "dependencies = ['good']", &["line 1", "[heading]"]),
         ("typo", "id = 'typo'\n\nverison = '1'", &["mod.toml, line 3", "did you mean `version`?"]),
         ("child", "dependencies.typo = '*'", &["needs typo, which is disabled"]),
         ("grandchild", "dependencies.child = '*'", &["needs child, which is disabled"]),
@@ -106,7 +107,9 @@ fn settings_scale_and_turn_a_source_or_a_baked_file_alike() {
     let mut baked = Vec::new();
     rig.world().models[&id("m:source")].model.write(&mut baked).unwrap();
     let settings = "scale = 0.5\nup = 'x'\norigin = 'bottom'\n[bake]\nnormal_bits = 12";
-    rig.write("m/shipped.clastic", &baked).write("m/shipped.toml", settings).write("m/source.gltf.toml", settings.replace("scale = 0.5", "height = 2"));
+    rig.write("m/shipped.clastic", &baked)
+        .write("m/shipped.toml", settings)
+        .write("m/source.gltf.toml", settings.replace("scale = 0.5", "height = 2"));
     rig.write("z.zip", zip(&[("shipped.clastic", &baked), ("shipped.toml", settings.as_bytes())]));
 
     let world = rig.world();

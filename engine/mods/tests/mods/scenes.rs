@@ -135,6 +135,9 @@ fn a_mistake_names_its_line_and_its_remedy() {
         let world = world_of(&format!("[[place]]\nasset = 'a'\n{line}\n"));
         assert_says(&world.problems, &["mod m, s.scene.toml, line 3:", remedy]);
     }
+    assert_says(&world_of("```toml\n[[place]]").problems, &["line 1", "backticks"]);
+    assert_says(&world_of("[[place]]\nasset = 's.scene'").problems, &["line 2", "is a scene"]);
+    assert_says(&world_of("[[place]]\nasset = 'xy'").problems, &["line 2", "add its file"]);
     assert_says(&world_of("[place]\nasset = 'a'").problems, &["line 1", "two brackets"]);
     assert_says(&world_of("[[place]]\nasset = \"rocks\\granite\"").problems, &["line 2", "write /"]);
 
