@@ -18,8 +18,8 @@ pub(crate) enum Topology {
     /// A vertex with its attributes, which then steer the choice of collapses. That nearly doubles the time, and on most
     /// surfaces they would only repeat what the shape says.
     Vertices,
-    /// All the points in a cell of a grid. It pays no heed to how triangles connect, so it gets past the edges with three
-    /// or more faces that buildings are full of. It is for a whole mesh only, as it might part from a neighbouring group.
+    /// All the points in a cell of a grid. It pays no heed to how triangles connect, so it gets past the tangle that the
+    /// coarse levels of a building become. It is for a whole mesh only, as it might part from a neighbouring group.
     Cells,
 }
 
@@ -75,7 +75,12 @@ pub(crate) fn decimate(
     let mut positions: Vec<[f32; 3]> = points().map(|point| surface.points[point as usize].position.into()).collect();
     if topology == Topology::Cells {
         let mut estimate = 0.0;
-        let kept = meshopt::simplify_sloppy_decoder(&indices, &positions, 3 * target, f32::MAX, Some(&mut estimate));
+        // meshopt counts triangles before it drops duplicates, so even its coarsest grid may seem to leave too many.
+        let merge = |count: usize| {
+            meshopt::simplify_sloppy_decoder(&indices, &positions, 3 * count, f32::MAX, Some(&mut estimate))
+        };
+        let kept = [target, surface.triangles.len() * 7 / 8].into_iter().map(merge).find(|kept| !kept.is_empty());
+        let kept = kept.unwrap_or_default();
         let estimate = estimate * meshopt::simplify_scale_decoder(&positions);
         let positions = surface.points.iter().map(|point| point.position).collect();
         return Decimated { dissolved: true, triangles: kept.as_chunks().0.to_vec(), positions, estimate };

@@ -184,10 +184,11 @@ fn non_manifold_and_degenerate_triangles_do_no_harm() {
 }
 
 #[test]
-fn a_lattice_of_walls_that_share_their_edges_ends_in_one_root() {
-    let cells = (0..7 * 7 * 7).map(|index| glam::ivec3(index % 7, index / 7 % 7, index / 49).as_vec3());
-    let walls = cells.flat_map(|cell| shapes::cube_faces(1, |point| cell + point / 2.0).into_iter().step_by(2));
-    assert_sound(SourceMesh { uvs: Default::default(), ..shapes::join(walls, |_| 0) });
+fn a_tangle_in_which_no_edge_can_collapse_ends_in_one_root() {
+    let mut random = Random(7);
+    let positions = (0..150).map(|_| random.in_cube()).collect();
+    let triangles = (0..2000).map(|_| [0; 3].map(|_| (random.fraction() * 150.0) as u32)).collect();
+    assert_sound(SourceMesh { positions, triangles, ..SourceMesh::default() });
 }
 
 #[test]
