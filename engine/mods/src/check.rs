@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use clastic_geometry::Model;
 
+use crate::assets::is_scene;
 use crate::catalog::{ModelFile, Origin};
 use crate::discover::{Named, Scanner};
 use crate::files::{self, Extent, MANIFEST};
@@ -36,6 +37,7 @@ impl Check {
         let holds_mods = library.mods_folder.as_ref().and_then(|folder| folder.canonicalize().ok()).as_ref()
             == Some(&root)
             || (!root.join(MANIFEST).is_file() && files::list(&root).is_ok_and(|listed| listed.iter().any(is_mod)));
+        let is_guess = !holds_mods && root.is_dir() && !root.join(MANIFEST).is_file();
         let scanner = match holds_mods {
             true => Scanner::new(Library { mods_folder: Some(root), ..library.clone() }, None),
             false => Scanner::new(library.clone(), Some(Named { root, extent: Extent::Whole, scene: None })),
@@ -45,6 +47,10 @@ impl Check {
             .catalog
             .mods
             .retain(|each| if holds_mods { each.origin != Origin::BuiltIn } else { each.origin == Origin::Named });
+        // With no manifest in sight it may hold several mods after all, whose scenes name models by other ids.
+        for each in check.catalog.mods.iter_mut().filter(|_| is_guess) {
+            each.problems.retain(|problem| !problem.file.as_ref().is_some_and(|file| is_scene(&file.to_lowercase())));
+        }
         Ok(check)
     }
 

@@ -113,7 +113,8 @@ impl<T: Send + Sync + 'static> Follower<T> {
                 (next_scan, had_events) = (Some(start), true);
             }
             let scan = next_scan.is_some_and(|time| time <= start);
-            if (scan || news) && rest_until <= start {
+            let last_news = news && !scan && !self.shelf.is_working();
+            if last_news || ((scan || news) && rest_until <= start) {
                 if scan {
                     next_scan = (!self.scan()).then(|| Instant::now() + POLL);
                 }
@@ -122,7 +123,7 @@ impl<T: Send + Sync + 'static> Follower<T> {
                     next_scan = next_scan.or(Some(Instant::now() + POLL));
                 }
                 // However large the library, a stream of changes leaves most of a core to the rest.
-                (rest_until, news) = (Instant::now() + (start.elapsed() * 2).min(POLL / 2), false);
+                (rest_until, news) = (Instant::now() + (start.elapsed() * 8).min(POLL / 2), false);
             }
             published.retain(|snapshot| Arc::strong_count(snapshot) > 1);
 

@@ -85,6 +85,15 @@ fn after_a_folder_is_baked_a_start_reads_no_source() {
 }
 
 #[test]
+fn baking_a_folder_of_mods_without_manifests_bakes_them_all() {
+    let rig = Rig::new();
+    rig.write("a/rock.ply", rock(1)).write("b/rock.ply", rock(2)).write("b/scene.toml", "[[place]]\nasset = 'a:rock'");
+    let mut check = Check::folder(&rig.path(""), &Default::default(), &rig.loader).unwrap();
+    assert_eq!((check.poll(PATIENCE).unwrap().all_problems().count(), entries(&rig).len()), (0, 2));
+    assert_eq!((rig.world().models.len(), entries(&rig).len()), (2, 2));
+}
+
+#[test]
 fn an_importer_that_panics_or_a_cache_that_cannot_be_written_costs_only_itself() {
     let (rig, _) = with_pointers();
     let world =
