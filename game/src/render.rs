@@ -41,7 +41,11 @@ pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<P
         // The Hammersley set, centred so that a single sample is not moved at all.
         let point = Vec2::new(sample as f32 / samples as f32, sample.reverse_bits() as f32 / 2f32.powi(32));
         stage.camera().0.jitter = point + 0.5 / samples as f32 - 0.5;
-        let capture = runner.capture_next(&mut stage.world, stage.camera)?;
+        let mut capture = runner.capture_next(&mut stage.world, stage.camera)?;
+        // Another jitter can uncover a cluster whose page is missing.
+        if !runner.engine.is_streamed() {
+            capture = runner.capture(&mut stage.world, stage.camera)?;
+        }
         sums.iter_mut().zip(capture.pixels.as_flattened()).for_each(|(sum, &byte)| *sum += linear[usize::from(byte)]);
         radiance.iter_mut().zip(capture.radiance).for_each(|(mean, light)| *mean += light / samples as f32);
         clastic_profiling::next_frame();

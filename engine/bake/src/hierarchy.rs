@@ -71,7 +71,7 @@ pub(crate) fn build(
     let simplifier =
         Simplifier { source: &source, quantizer: &quantizer, classes: &palette.classes, settings, max_error };
 
-    let mut pages = PageWriter::default();
+    let mut pages = PageWriter { page_bytes: settings.page_bytes, ..PageWriter::default() };
     let mut pending = leaves.pieces;
     let mut level = 0;
     while saves_enough(triangle_count(&pending), ROOT_TRIANGLES) {
@@ -170,6 +170,7 @@ fn seal(clusters: &[&Cluster], errors: [f32; 2], level: u32, below: &[Group], pl
 /// Fills pages with groups in the order in which they were sealed.
 #[derive(Default)]
 struct PageWriter {
+    page_bytes: u32,
     done: Vec<Page>,
     groups_done: usize,
     waiting: Vec<EncodedGroup>,
@@ -180,7 +181,7 @@ impl PageWriter {
     fn compress(&mut self, all: bool) {
         let (mut starts, mut bytes) = (vec![0], 0);
         for (index, group) in self.waiting.iter().enumerate() {
-            if bytes > 0 && bytes + group.resident_bytes() > Page::TARGET_BYTES {
+            if bytes > 0 && bytes + group.resident_bytes() > self.page_bytes {
                 starts.push(index);
                 bytes = 0;
             }

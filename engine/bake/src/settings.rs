@@ -22,6 +22,9 @@ pub struct Settings {
     pub max_error: Option<f64>,
     /// Keeps open borders exactly as they are at every level, so that neighbouring tiles always meet.
     pub lock_borders: bool,
+    /// A page is filled up to this many bytes on the GPU, from 1 KiB to 4 MiB, unless one group is larger. Small pages
+    /// stream with less waste, and make a larger file.
+    pub page_bytes: u32,
 }
 
 impl Default for Settings {
@@ -35,6 +38,7 @@ impl Default for Settings {
             normal_bits: 9,
             max_error: None,
             lock_borders: false,
+            page_bytes: 64 << 10,
         }
     }
 }
@@ -49,6 +53,10 @@ impl Settings {
             (
                 self.position_step.is_none_or(|step| (1e-15..1e15).contains(&step)),
                 "the position step must be from 1e-15 to 1e15",
+            ),
+            (
+                (1 << 10..=clastic_geometry::Page::MAX_BYTES).contains(&self.page_bytes),
+                "pages must be from 1 KiB to 4 MiB",
             ),
             ((8..=16).contains(&self.normal_bits), "normal bits must be from 8 to 16"),
             (self.max_error.is_none_or(|error| error >= 0.0), "the cap on error must not be negative"),

@@ -7,6 +7,9 @@ pub enum FormatError {
     /// The file's format version is one that this build does not know.
     #[error("format version {0} is not supported; update Clastic, or bake the model again")]
     Version(u32),
+    /// The system cannot open or read the file, for this reason.
+    #[error("cannot read the file: {0}")]
+    Unreadable(String),
     /// The end of the file is missing.
     #[error("the file is truncated; copy or bake it again")]
     Truncated,

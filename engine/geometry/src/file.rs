@@ -6,14 +6,16 @@ use std::path::Path;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::blob::{self, Blob};
 use crate::error::{FormatError, check};
+use crate::index::Blobs;
 use crate::{Model, index};
 
 /// The version that this build writes. It reads this one and every earlier one.
 pub const FORMAT_VERSION: u32 = 2;
 
 const MAGIC: &[u8; 8] = b"CLASTIC\0";
-const HEADER_BYTES: usize = 28;
+const HEADER_BYTES: u64 = 28;
 
 /// Writes a file beside `path` and renames it into place, so that no reader sees half of it and a failure loses nothing.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -37,31 +39,60 @@ impl Model {
         out.write_all(&(index.len() as u64).to_le_bytes())?;
         out.write_all(&xxh3_64(&index).to_le_bytes())?;
         out.write_all(&index)?;
-        blobs.iter().try_for_each(|blob| out.write_all(blob))
+        blobs.iter().try_for_each(|blob| out.write_all(&blob.bytes().map_err(io::Error::other)?))
     }
 
     /// The size of what [`Self::write`] writes.
     pub fn file_bytes(&self) -> u64 {
         let (index, blobs) = index::write(self);
-        (HEADER_BYTES + index.len() + blobs.iter().map(|blob| blob.len()).sum::<usize>()) as u64
+        HEADER_BYTES + index.len() as u64 + blobs.iter().map(|blob| blob.length()).sum::<u64>()
     }
 
     /// Reads a `.clastic` file and checks its checksums. Pages stay compressed, and are checked further as they decode.
     pub fn read(file: &[u8]) -> Result<Self, FormatError> {
+        let read = |offset: u64, length: u64| Ok(file[offset as usize..][..length as usize].to_vec());
+        Self::parse(file.len() as u64, read, Blobs::Memory(file))
+    }
+
+    /// Reads only the index of a `.clastic` file. Each page and mip level is read, and checked, whenever it is decoded.
+    pub fn open(path: &Path) -> Result<Self, FormatError> {
+        let path = std::path::absolute(path)?;
+        let read = |offset, length| blob::read_range(&path, offset, length);
+        Self::parse(path.metadata()?.len(), read, Blobs::File(path.as_path().into()))
+    }
+
+    /// The file that its pages are read from, if it was [opened](Self::open).
+    pub fn file(&self) -> Option<&Path> {
+        match &self.meshes.first()?.pages.first()?.bytes {
+            Blob::Stored { file, .. } => Some(file),
+            Blob::Memory(_) => None,
+        }
+    }
+
+    /// `read` is asked only for bytes within `file_bytes`.
+    fn parse(
+        file_bytes: u64,
+        read: impl Fn(u64, u64) -> Result<Vec<u8>, FormatError>,
+        blobs: Blobs,
+    ) -> Result<Self, FormatError> {
         puffin::profile_function!();
-        if !file.starts_with(&MAGIC[..file.len().min(MAGIC.len())]) {
+        let header = read(0, HEADER_BYTES.min(file_bytes))?;
+        if !header.starts_with(&MAGIC[..header.len().min(MAGIC.len())]) {
             return Err(FormatError::NotClastic);
         }
-        let (header, rest) = file.split_at_checked(HEADER_BYTES).ok_or(FormatError::Truncated)?;
+        let rest = file_bytes.checked_sub(HEADER_BYTES).ok_or(FormatError::Truncated)?;
         let version = u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[8..12]));
         if !(1..=FORMAT_VERSION).contains(&version) {
             return Err(FormatError::Version(version));
         }
         let [length, checksum] =
             [12, 20].map(|at| u64::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 8])));
-        let (index, blobs) = rest.split_at_checked(length as usize).ok_or(FormatError::Truncated)?;
-        check(xxh3_64(index) == checksum, "the index fails its checksum")?;
-        index::read(version, index, blobs)
+        if length > rest {
+            return Err(FormatError::Truncated);
+        }
+        let index = read(HEADER_BYTES, length)?;
+        check(xxh3_64(&index) == checksum, "the index fails its checksum")?;
+        index::read(version, &index, blobs, HEADER_BYTES + length..file_bytes)
     }
 
     /// Decodes every page and texture, and fails at the first that is damaged.

@@ -1,10 +1,14 @@
 //! The index of a `.clastic` file: everything but pages and texels. `docs/file-format.md` is the specification.
 
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
 use bytemuck::Pod;
 use clastic_layout::{CLUSTER_SIZE, NO_GROUP, PLANE_COUNT, PLANE_NORMAL};
 use glam::{Affine2, DAffine3, DVec3, Vec3, Vec4};
-use xxhash_rust::xxh3::xxh3_64;
 
+use crate::blob::{self, Blob};
 use crate::error::{FormatError, check};
 use crate::*;
 
@@ -18,7 +22,7 @@ const MAX_GROUPS: usize = 1 << 22;
 #[derive(Default)]
 struct Writer<'a> {
     index: Vec<u8>,
-    blobs: Vec<&'a [u8]>,
+    blobs: Vec<&'a Blob>,
 }
 
 impl<'a> Writer<'a> {
@@ -35,9 +39,9 @@ impl<'a> Writer<'a> {
         self.list(text.as_bytes(), |out, &byte| out.put(byte));
     }
 
-    fn blob(&mut self, bytes: &'a [u8]) {
-        self.put([bytes.len() as u64, xxh3_64(bytes)]);
-        self.blobs.push(bytes);
+    fn blob(&mut self, blob: &'a Blob) {
+        self.put([blob.length(), blob.checksum()]);
+        self.blobs.push(blob);
     }
 
     fn material(&mut self, material: &Material) {
@@ -86,7 +90,7 @@ impl<'a> Writer<'a> {
 }
 
 /// The index, and the blobs that follow it in order.
-pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&[u8]>) {
+pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&Blob>) {
     let mut out = Writer::default();
     out.list(&model.warnings, |out, warning| out.text(warning));
     out.list(&model.textures, |out, texture| {
@@ -103,10 +107,18 @@ pub(crate) fn write(model: &Model) -> (Vec<u8>, Vec<&[u8]>) {
     (out.index, out.blobs)
 }
 
+/// Where the blobs that follow the index are.
+pub(crate) enum Blobs<'a> {
+    Memory(&'a [u8]),
+    File(Arc<Path>),
+}
+
 struct Reader<'a> {
     version: u32,
     index: &'a [u8],
-    blobs: &'a [u8],
+    blobs: Blobs<'a>,
+    /// The bytes of `blobs` that no entry has claimed yet.
+    left: Range<u64>,
 }
 
 type Read<T> = Result<T, FormatError>;
@@ -134,11 +146,17 @@ impl Reader<'_> {
         Ok(String::from_utf8_lossy(&self.list(|input, _| input.get())?).into_owned())
     }
 
-    fn blob(&mut self) -> Read<Vec<u8>> {
-        let [length, checksum]: [u64; 2] = self.get()?;
-        let bytes = self.blobs.split_off(..length as usize).ok_or(FormatError::Truncated)?;
-        check(xxh3_64(bytes) == checksum, "a page or a texture fails its checksum")?;
-        Ok(bytes.to_vec())
+    fn blob(&mut self) -> Read<Blob> {
+        let ([length, checksum], offset): ([u64; 2], _) = (self.get()?, self.left.start);
+        self.left.start =
+            offset.checked_add(length).filter(|&end| end <= self.left.end).ok_or(FormatError::Truncated)?;
+        match &self.blobs {
+            Blobs::File(file) => Ok(Blob::Stored { file: file.clone(), offset, length, checksum }),
+            Blobs::Memory(file) => {
+                let bytes = &file[offset as usize..self.left.start as usize];
+                blob::verify(bytes, checksum).map(|()| bytes.to_vec().into())
+            }
+        }
     }
 
     fn texture(&mut self) -> Read<Texture> {
@@ -146,7 +164,7 @@ impl Reader<'_> {
         check(size.iter().all(|side| (1..=Texture::MAX_SIDE).contains(side)), "a texture's size is out of range")?;
         if self.version == 1 {
             let length = Texture::level_sizes(size).map(|size| TextureFormat::Rgba8Srgb.bytes(size)).sum();
-            return Ok(Texture::new(size, &texture::decompress(&self.blob()?, length)?));
+            return Ok(Texture::new(size, &texture::decompress(&self.blob()?.bytes()?, length)?));
         }
         let format = TextureFormat::ALL.get(self.get::<u32>()? as usize);
         let format = *format.ok_or(FormatError::Damaged("a texture's format is unknown"))?;
@@ -238,8 +256,8 @@ impl Reader<'_> {
 }
 
 /// Parses an index whose checksum holds. That rules out accidents only, so every field is still checked.
-pub(crate) fn read(version: u32, index: &[u8], blobs: &[u8]) -> Read<Model> {
-    let mut input = Reader { version, index, blobs };
+pub(crate) fn read(version: u32, index: &[u8], blobs: Blobs, left: Range<u64>) -> Read<Model> {
+    let mut input = Reader { version, index, blobs, left };
     let warnings = input.list(|input, _| input.text())?;
     let textures = input.list(|input, _| input.texture())?;
     let materials = input.list(|input, _| input.material(textures.len()))?;
@@ -253,6 +271,6 @@ pub(crate) fn read(version: u32, index: &[u8], blobs: &[u8]) -> Read<Model> {
         Ok(Node { parent, parent_from_local, mesh })
     })?;
     check(nodes.iter().any(|node| node.mesh.is_some()), "no node shows a mesh")?;
-    check(input.index.is_empty() && input.blobs.is_empty(), "there are bytes beyond its end")?;
+    check(input.index.is_empty() && input.left.is_empty(), "there are bytes beyond its end")?;
     Ok(Model { nodes, meshes, materials, textures, warnings })
 }

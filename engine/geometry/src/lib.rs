@@ -5,6 +5,7 @@
 //! ordinary triangles.
 
 mod attributes;
+mod blob;
 mod bounds;
 mod bvh;
 mod cluster;

@@ -5,7 +5,7 @@ use glam::{IVec2, IVec3, IVec4, Vec4};
 
 use crate::Cluster;
 
-/// Groups start on this many bytes, so that headers load as whole vectors.
+/// A group's data is padded to this many bytes, so that pages start where headers load as whole vectors.
 pub(crate) const GROUP_ALIGNMENT: u32 = 16;
 pub(crate) const HEADER_WORDS: usize = size_of::<ClusterHeader>() / 4;
 

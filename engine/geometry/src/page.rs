@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
+use crate::blob::Blob;
 use crate::decode::Decoder;
 use crate::encode::STREAM_COUNT;
 use crate::error::{FormatError, check};
@@ -37,22 +38,18 @@ pub struct Page {
     pub first_group: GroupId,
     /// Its size on the GPU.
     pub resident_bytes: u32,
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) bytes: Blob,
 }
 
 /// A page as the GPU reads it.
 pub struct ResidentPage {
-    /// Cluster headers and data.
+    /// Every cluster's header, and then their data.
     pub words: Vec<u32>,
-    /// For each group, the bytes from the start of the page to its first header.
-    pub group_offsets: Vec<u32>,
     /// One more than the highest material index that a cluster uses.
     pub material_count: u32,
 }
 
 impl Page {
-    /// The builder fills a page up to this many resident bytes; a single group may exceed it.
-    pub const TARGET_BYTES: u32 = 128 << 10;
     /// The most resident bytes that a reader accepts.
     pub const MAX_BYTES: u32 = 4 << 20;
 
@@ -71,12 +68,11 @@ impl Page {
         }
         bytes.shrink_to_fit();
         let resident_bytes = groups.iter().map(|group| group.resident_bytes).sum();
-        Self { first_group, resident_bytes, bytes }
+        Self { first_group, resident_bytes, bytes: bytes.into() }
     }
 
     /// The values of each stream, or `None` if the page does not decompress.
-    fn expand(&self, streams: &mut [Vec<u32>; STREAM_COUNT]) -> Option<()> {
-        let mut rest = &self.bytes[..];
+    fn expand(mut rest: &[u8], streams: &mut [Vec<u32>; STREAM_COUNT]) -> Option<()> {
         let mut part = || {
             let length = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
             rest.split_off(..length as usize)
@@ -96,7 +92,7 @@ impl Mesh {
     pub fn decode_page(&self, page: usize, mut visit: impl FnMut(ClusterId, &Cluster)) -> Result<(), FormatError> {
         puffin::profile_function!();
         let mut streams = VALUES.take();
-        check(self.pages[page].expand(&mut streams).is_some(), "a page does not decompress")?;
+        check(Page::expand(&self.pages[page].bytes.bytes()?, &mut streams).is_some(), "a page does not decompress")?;
         let mut decoder = Decoder::new(&streams);
         let mut cluster = Cluster::default();
         for group in self.page_groups(page) {
@@ -111,27 +107,37 @@ impl Mesh {
         Ok(())
     }
 
+    /// For each group of page number `page`, the bytes from the start of the resident page to its first cluster's header.
+    pub fn group_offsets(&self, page: usize) -> impl Iterator<Item = u32> {
+        let sizes = self.groups[self.page_groups(page)]
+            .iter()
+            .map(|group| 4 * (group.clusters.len() * pack::HEADER_WORDS) as u32);
+        sizes.scan(0, |offset: &mut u32, size| Some(std::mem::replace(offset, offset.saturating_add(size))))
+    }
+
     /// Decodes page number `page` for the GPU. Every index and offset in the result is in range.
     pub fn resident_page(&self, page: usize) -> Result<ResidentPage, FormatError> {
+        const WRONG_SIZE: &str = "a page does not have its stated size";
         let expected = self.pages[page].resident_bytes as usize / 4;
-        let (mut words, mut group_offsets, mut material_count) = (Vec::with_capacity(expected + 2), Vec::new(), 0);
-        let align = |words: &Vec<u32>| words.len().next_multiple_of(pack::GROUP_ALIGNMENT as usize / 4);
-        let mut headers = 0;
+        let clusters: usize = self.groups[self.page_groups(page)].iter().map(|group| group.clusters.len()).sum();
+        check(clusters * pack::HEADER_WORDS <= expected, WRONG_SIZE)?;
+        let (mut words, mut packed, mut material_count) = (Vec::with_capacity(expected + 2), 0, 0);
+        words.resize(clusters * pack::HEADER_WORDS, 0);
+        let align =
+            |words: &mut Vec<u32>| words.resize(words.len().next_multiple_of(pack::GROUP_ALIGNMENT as usize / 4), 0);
         self.decode_page(page, |id, cluster| {
             if words.len() > expected {
                 return;
             }
             if id.index == 0 {
-                headers = align(&words);
-                group_offsets.push(4 * headers as u32);
-                words.resize(headers + self.group(id.group).clusters.len() * pack::HEADER_WORDS, 0);
+                align(&mut words);
             }
-            pack::pack(cluster, &mut words, headers + id.index as usize * pack::HEADER_WORDS);
+            pack::pack(cluster, &mut words, packed * pack::HEADER_WORDS);
+            packed += 1;
             material_count = cluster.materials.iter().map(|r| u32::from(r.material) + 1).fold(material_count, u32::max);
         })?;
-        words.resize(align(&words), 0);
-        let whole = words.len() == expected && group_offsets.len() == self.page_groups(page).len();
-        check(whole, "a page does not have its stated size")?;
-        Ok(ResidentPage { words, group_offsets, material_count })
+        align(&mut words);
+        check(words.len() == expected && packed == clusters, WRONG_SIZE)?;
+        Ok(ResidentPage { words, material_count })
     }
 }

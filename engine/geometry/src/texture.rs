@@ -4,6 +4,7 @@ use block_compression::CompressionVariant;
 use block_compression::decode::{decode_block_bc7, decompress_blocks_as_rgba8};
 use rayon::prelude::*;
 
+use crate::blob::Blob;
 use crate::error::{FormatError, check};
 
 /// How texels are stored.
@@ -43,7 +44,7 @@ pub struct Texture {
     /// The same for every level.
     pub format: TextureFormat,
     /// One Zstandard frame for each level, largest first.
-    pub(crate) levels: Vec<Vec<u8>>,
+    pub(crate) levels: Vec<Blob>,
 }
 
 impl Texture {
@@ -60,7 +61,11 @@ impl Texture {
     /// Takes what [`Self::level`] is to give for each level of [`Self::level_sizes`].
     pub fn from_levels(size: [u32; 2], format: TextureFormat, levels: &[impl AsRef<[u8]> + Sync]) -> Self {
         puffin::profile_function!();
-        Self { size, format, levels: levels.par_iter().map(|level| crate::page::compress(level.as_ref())).collect() }
+        Self {
+            size,
+            format,
+            levels: levels.par_iter().map(|level| crate::page::compress(level.as_ref()).into()).collect(),
+        }
     }
 
     /// The size of each mip level, from `size` down to one texel.
@@ -81,7 +86,7 @@ impl Texture {
     /// One level as `vkCmdCopyBufferToImage` takes it: rows of texels, or of whole 4 × 4 blocks, from the top.
     pub fn level(&self, level: usize) -> Result<Vec<u8>, FormatError> {
         let frame = self.levels.get(level).ok_or(FormatError::Damaged("a texture lacks a level"))?;
-        decompress(frame, self.level_bytes(level))
+        decompress(&frame.bytes()?, self.level_bytes(level))
     }
 
     /// One level at four bytes a texel. [`TextureFormat::Bc5`] gets its Z rebuilt into blue, and is opaque.

@@ -68,9 +68,9 @@ impl<'a> Commands<'a> {
         self.memory_barrier([Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT], access);
     }
 
-    /// The host sees earlier copies once the frame has finished.
+    /// The host sees earlier writes once the frame has finished.
     pub fn host_barrier(&mut self) {
-        self.memory_barrier([Stage::ALL_TRANSFER, Stage::HOST], Access::HOST_READ);
+        self.memory_barrier([Stage::ALL_COMMANDS, Stage::HOST], Access::HOST_READ);
     }
 
     /// Zeroes a buffer from byte `offset` to its end.
@@ -134,19 +134,37 @@ impl<'a> Commands<'a> {
     }
 
     /// Fills a new [`ImageKind::Texture`] from its levels, which follow each other from byte `offset` of `texels`.
-    pub fn upload_texture(&mut self, (texels, mut offset): (&Buffer, u64), texture: &Image) {
-        let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
-        self.transition(texture.raw(), vk::ImageLayout::UNDEFINED, layout);
+    ///
+    /// Only the rows that start within `part` of those bytes are copied, so one frame or several may share the work. The
+    /// parts must follow each other, and the texture is ready after the one that reaches [`Image::bytes`].
+    pub fn upload_texture(&mut self, (texels, offset): (&Buffer, u64), texture: &Image, part: Range<u64>) {
+        assert!(offset + texture.bytes() <= texels.bytes() && !part.is_empty());
+        let (layout, block_side) = (vk::ImageLayout::TRANSFER_DST_OPTIMAL, texture.kind.format().1);
+        if part.start == 0 {
+            self.transition(texture.raw(), vk::ImageLayout::UNDEFINED, layout);
+        }
+        let mut start = 0;
         for mip in 0..texture.levels() {
             let extent = texture.extent(mip);
-            let region =
-                vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(level(mip)).image_extent(extent);
-            offset += texture.level_bytes(mip);
-            assert!(offset <= texels.bytes());
-            // SAFETY: see the type.
-            unsafe { self.device.raw.cmd_copy_buffer_to_image(self.raw, texels.raw, texture.raw(), layout, &[region]) };
+            let row_bytes = texture.kind.bytes([extent.width, 1]);
+            let row = |byte: u64| byte.saturating_sub(start).min(texture.level_bytes(mip)).div_ceil(row_bytes);
+            let [top, bottom] = [part.start, part.end].map(|byte| (row(byte) as u32 * block_side).min(extent.height));
+            let region = vk::BufferImageCopy::default()
+                .buffer_offset(offset + start + row(part.start) * row_bytes)
+                .image_subresource(level(mip))
+                .image_offset(vk::Offset3D { x: 0, y: top as i32, z: 0 })
+                .image_extent(extent.height(bottom - top));
+            start += texture.level_bytes(mip);
+            if top < bottom {
+                // SAFETY: see the type.
+                unsafe {
+                    self.device.raw.cmd_copy_buffer_to_image(self.raw, texels.raw, texture.raw(), layout, &[region])
+                };
+            }
         }
-        self.transition(texture.raw(), layout, texture.kind.layout());
+        if part.end >= start {
+            self.transition(texture.raw(), layout, texture.kind.layout());
+        }
     }
 
     /// Copies an image that shaders write to the start of `pixels`.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::{ext, vk};
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
@@ -28,6 +28,8 @@ pub struct DeviceOptions {
     pub mesh_shaders: bool,
     /// Whether to use 64-bit atomics where the device has them.
     pub atomics64: bool,
+    /// The most bytes of buffers and images to allocate. Past it, as past the device's own memory, allocation fails.
+    pub memory_limit: u64,
     /// How closely to check our use of Vulkan.
     pub validation: Validation,
     /// Where the checks report.
@@ -41,6 +43,7 @@ impl Default for DeviceOptions {
             name: None,
             mesh_shaders: true,
             atomics64: true,
+            memory_limit: u64::MAX,
             validation: Validation::Off,
             log: ValidationLog::default(),
         }
@@ -78,6 +81,9 @@ pub struct Device {
     pub(crate) bindless: Bindless,
     capabilities: Capabilities,
     allocator: ManuallyDrop<Mutex<Allocator>>,
+    allocated_bytes: AtomicU64,
+    memory_limit: u64,
+    has_memory_budget: bool,
     clock: Mutex<Clock>,
     pub(crate) buffers_made: AtomicU64,
     pub(crate) instance: Instance,
@@ -104,6 +110,7 @@ impl Device {
 
         let Candidate { physical, family, mut enabled, extensions, capabilities, .. } = best;
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+        let has_memory_budget = extensions.contains(&ext::memory_budget::NAME);
         let extensions: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
@@ -133,6 +140,9 @@ impl Device {
             debug_utils: instance.has_debug_utils.then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
             bindless: Bindless::default(),
             allocator: ManuallyDrop::new(Mutex::new(allocator.map_err(|error| GpuError::NoDevice(error.to_string()))?)),
+            allocated_bytes: AtomicU64::new(0),
+            memory_limit: options.memory_limit,
+            has_memory_budget,
             clock: Mutex::default(),
             buffers_made: AtomicU64::new(0),
             capabilities,
@@ -160,7 +170,26 @@ impl Device {
 
     /// Bytes in live buffers and images, and in those that wait to be destroyed.
     pub fn allocated_bytes(&self) -> u64 {
-        self.allocator.lock().generate_report().total_allocated_bytes
+        self.allocated_bytes.load(Relaxed)
+    }
+
+    /// What can still be allocated in the device's largest heap. Some drivers cannot say what other programs have taken.
+    pub fn free_bytes(&self) -> u64 {
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut properties = vk::PhysicalDeviceMemoryProperties2::default();
+        if self.has_memory_budget {
+            properties = properties.push_next(&mut budget);
+        }
+        // SAFETY: the device knows every struct in the chain.
+        unsafe { self.instance.raw.get_physical_device_memory_properties2(self.physical, &mut properties) };
+        let memory = properties.memory_properties;
+        let heaps = memory.memory_heaps_as_slice().iter().enumerate();
+        let local = heaps.filter(|(_, heap)| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let free = local.map(|(index, heap)| match self.has_memory_budget {
+            true => budget.heap_budget[index].saturating_sub(budget.heap_usage[index]),
+            false => heap.size.saturating_sub(self.allocated_bytes()),
+        });
+        free.max().unwrap_or(0).min(self.memory_limit.saturating_sub(self.allocated_bytes()))
     }
 
     /// The latest frame that is known to have finished.
@@ -220,6 +249,7 @@ impl Device {
                 Garbage::Queries(pool) => return self.raw.destroy_query_pool(pool, None),
             }
         };
+        self.allocated_bytes.fetch_sub(memory.size(), Relaxed);
         if let Err(error) = self.allocator.lock().free(memory) {
             log::error!("freeing GPU memory failed: {error}");
         }
@@ -241,10 +271,13 @@ impl Device {
             linear,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        self.allocator
-            .lock()
-            .allocate(&wanted)
-            .map_err(|_| GpuError::OutOfMemory { name: name.into(), bytes: requirements.size })
+        let mut allocator = self.allocator.lock();
+        let allowed = requirements.size <= self.memory_limit.saturating_sub(self.allocated_bytes());
+        let allocation = allowed.then(|| allocator.allocate(&wanted).ok()).flatten();
+        let allocation =
+            allocation.ok_or_else(|| GpuError::OutOfMemory { name: name.into(), bytes: requirements.size })?;
+        self.allocated_bytes.fetch_add(allocation.size(), Relaxed);
+        Ok(allocation)
     }
 
     /// Blocks until the queue is idle.

@@ -157,7 +157,11 @@ pub(crate) fn examine(
     enabled.v12.shader_buffer_int64_atomics = supported.v12.shader_buffer_int64_atomics & u32::from(options.atomics64);
     enabled.mesh.mesh_shader = supported.mesh.mesh_shader & u32::from(options.mesh_shaders);
     let mesh_shaders = enabled.mesh.mesh_shader == vk::TRUE;
-    let extensions = [(ext::mesh_shader::NAME, mesh_shaders), (khr::swapchain::NAME, options.display.is_some())];
+    let extensions = [
+        (ext::mesh_shader::NAME, mesh_shaders),
+        (khr::swapchain::NAME, options.display.is_some()),
+        (ext::memory_budget::NAME, has(ext::memory_budget::NAME)),
+    ];
 
     let limits = properties.limits;
     let sides = [limits.max_image_dimension2_d, limits.max_framebuffer_width, limits.max_framebuffer_height];

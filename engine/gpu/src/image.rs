@@ -46,7 +46,7 @@ impl ImageKind {
     }
 
     /// With the side of its blocks and their bytes.
-    fn format(self) -> (vk::Format, u32, u64) {
+    pub(crate) fn format(self) -> (vk::Format, u32, u64) {
         match self {
             Self::Texture(Texels::Rgba8 { srgb: true }) => (vk::Format::R8G8B8A8_SRGB, 1, 4),
             Self::Texture(Texels::Rgba8 { srgb: false }) | Self::Picture => (vk::Format::R8G8B8A8_UNORM, 1, 4),
@@ -156,6 +156,11 @@ impl Image {
     pub fn level_bytes(&self, level: u32) -> u64 {
         let extent = self.extent(level);
         self.kind.bytes([extent.width, extent.height])
+    }
+
+    /// The bytes that all its levels take in a buffer.
+    pub fn bytes(&self) -> u64 {
+        (0..self.levels()).map(|level| self.level_bytes(level)).sum()
     }
 
     pub(crate) fn levels(&self) -> u32 {

@@ -165,7 +165,7 @@ impl Camera {
 }
 
 /// A camera at a place.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shot {
     /// Its settings.
     pub camera: Camera,
@@ -180,6 +180,11 @@ pub struct Shot {
 }
 
 impl Shot {
+    /// Without what may differ from frame to frame in a view that stands still.
+    pub(crate) fn steady(&self) -> Self {
+        Self { camera: Camera { jitter: Vec2::ZERO, ..self.camera }, capture: false, ..*self }
+    }
+
     pub(crate) fn check(&self, sun: &Sun, device: &Capabilities) -> Result<()> {
         let camera = &self.camera;
         let max_side = crate::view::max_side(device);

@@ -30,6 +30,7 @@ pub struct Renderer {
     /// Of the frame that is being recorded.
     staged: Vec<Staged>,
     plans: Vec<Plan>,
+    last_lights: Lights,
     /// What the lists should hold.
     wanted: Capacities,
     in_flight: VecDeque<PendingFrame>,
@@ -52,6 +53,7 @@ impl Renderer {
             shared: Shared::new(device)?,
             staged: Vec::new(),
             plans: Vec::new(),
+            last_lights: Lights::default(),
             wanted: Capacities::INITIAL,
             in_flight: VecDeque::new(),
             spare: Vec::new(),
@@ -92,6 +94,7 @@ impl Renderer {
         commands.barrier();
         frame.timer.stamp(commands, 0);
         let motion = shots.iter().any(|shot| shot.camera.has_motion());
+        let changed = scene.has_changed() || self.differs_from_last(lights, shots);
         commands.label(c"upload", |commands| scene.upload(commands, &self.pipelines, motion))?;
 
         self.staged.resize_with(shots.len(), Staged::default);
@@ -113,8 +116,18 @@ impl Renderer {
         }
         commands.barrier();
         self.run_plans(commands, &mut frame, shots, targets)?;
+        commands.label(c"requests", |commands| scene.streamer.collect_requests(commands, &self.pipelines, changed))?;
+        frame.timer.stamp(commands, frame.marks.len());
+        commands.host_barrier();
         self.in_flight.push_back(frame);
+        self.last_lights.sun = lights.sun;
+        self.last_lights.placed.clone_from(&lights.placed);
         Ok(())
+    }
+
+    fn differs_from_last(&self, lights: &Lights, shots: &[Shot]) -> bool {
+        *lights != self.last_lights
+            || !shots.iter().map(Shot::steady).eq(self.staged.iter().map(|last| last.shot.steady()))
     }
 
     /// Runs the commands that `frame` holds, and records them first unless they are from the same plans.
@@ -143,8 +156,9 @@ impl Renderer {
                 passes.commands.barrier();
                 passes.commands.copy((&self.shared.constants, from), (counters, index as u64 * bytes), bytes);
             }
-            timer.stamp(commands, marks.len());
-            commands.host_barrier();
+            // The host records that pass anew for each frame.
+            passes.section = Section::Geometry;
+            passes.pass(c"requests", |_| {});
             Ok(())
         };
         #[allow(unsafe_code, reason = "old commands name old objects")]

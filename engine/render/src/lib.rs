@@ -1,4 +1,4 @@
-//! The GPU's part of a frame: culling, the cut, three rasterisers, shadows, shading and the passes after it.
+//! The GPU's part of a frame: streaming, culling, the cut, three rasterisers, shadows, shading and the passes after it.
 //!
 //! Everything here only records commands. [`Renderer::record`] in `frame.rs` is the frame from top to bottom; a
 //! [`Scene`] holds the instances that it draws, and each camera draws into its own [`Target`].
@@ -25,6 +25,7 @@ mod scene;
 mod shade;
 mod shadows;
 mod shared;
+mod stream;
 mod table;
 mod target;
 mod view;
@@ -41,4 +42,5 @@ pub use material::GpuMaterial;
 pub use model::GpuModel;
 pub use report::{CameraStats, FrameReport, GpuTimes};
 pub use scene::{MeshIndex, Scene, Slot, Visibility};
+pub use stream::{Budgets, StreamProblem, StreamStats, Streamer};
 pub use target::Target;

@@ -61,7 +61,7 @@ pub struct Cone {
 }
 
 /// A light at a place. One with a number that is not finite gives no light.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PlacedLight {
     /// Its settings.
     pub light: Light,
@@ -72,7 +72,7 @@ pub struct PlacedLight {
 }
 
 /// All the light of a frame.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lights {
     /// The sun and the sky.
     pub sun: Sun,

@@ -126,7 +126,6 @@ impl Lists {
         CutPass {
             chunk_items: Ptr::new(self.chunk_items.address()),
             items: Ptr::new(self.items.address()),
-            deferred: Ptr::new(self.deferred.address()),
             visible: Ptr::new(self.visible[usize::from(shadows)].address()),
             bins: Ptr::new(self.bins.address()),
             item_capacity: self.capacities.items,
@@ -137,7 +136,7 @@ impl Lists {
 
     /// Empty counters for a run that may draw `cluster_cap` clusters.
     pub fn empty_state(&self, cluster_cap: u32, mesh_shaders: bool, redo_groups: u32) -> CutState {
-        let mut state = CutState { redo_groups, ..CutState::default() };
+        let mut state = CutState { redo_groups, deferred: Ptr::new(self.deferred.address()), ..CutState::default() };
         state.launches.fill(Launch { arguments: [0, 0, 1, 0], ..Launch::default() });
         state.launches[LAUNCH_REDO as usize].arguments = [0, 1, 1, 0];
         let mut set = |index: u32, capacity, group_entries: u32, launch| {

@@ -9,8 +9,9 @@ use glam::Vec4;
 
 use crate::error::Result;
 use crate::material::Classes;
+use crate::stream::Textures;
 use crate::table::{Batches, Table};
-use crate::{GpuMaterial, Slot};
+use crate::{GpuMaterial, GpuModel, Slot};
 
 /// How an instance's surface differs from its mesh's.
 #[derive(Clone)]
@@ -28,6 +29,10 @@ impl Default for Look {
 }
 
 impl Look {
+    fn textures(&self) -> Option<&Arc<GpuModel>> {
+        self.material.as_ref()?.textures.as_ref()
+    }
+
     fn class_bits(&self) -> u32 {
         let faded = if self.tint.w < 1.0 { CLASS_BLENDED } else { 0 };
         self.material.as_ref().map_or(0, |material| material.class_bits) | faded
@@ -46,7 +51,7 @@ pub(crate) struct Looks {
 }
 
 impl Looks {
-    pub fn set(&mut self, device: &Arc<Device>, looks: &[(Slot, &Look)]) -> Result<()> {
+    pub fn set(&mut self, device: &Arc<Device>, looks: &[(Slot, &Look)], textures: &mut Textures) -> Result<()> {
         if looks.is_empty() {
             return Ok(());
         }
@@ -56,9 +61,10 @@ impl Looks {
             *change = layout::Look { tint, material, class_bits: look.class_bits(), slot: slot.0 };
         }
         for &(slot, look) in looks {
-            self.forget(slot);
+            self.forget(slot, textures);
             if look.material.is_some() || look.class_bits() != 0 {
                 self.classes.add(look.class_bits());
+                look.textures().into_iter().for_each(|model| textures.hold(model));
                 self.held.insert(slot.0, look.clone());
             }
             self.new_materials.extend(look.material.iter().filter(|material| !material.is_uploaded()).cloned());
@@ -66,9 +72,10 @@ impl Looks {
         Ok(())
     }
 
-    pub fn forget(&mut self, slot: Slot) {
+    pub fn forget(&mut self, slot: Slot, textures: &mut Textures) {
         if let Some(look) = self.held.remove(&slot.0) {
             self.classes.remove(look.class_bits());
+            look.textures().into_iter().for_each(|model| textures.release(model));
         }
     }
 

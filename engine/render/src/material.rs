@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use clastic_geometry::{self as geometry, AlphaMode, Texture, TextureFormat, TextureRef};
-use clastic_gpu::{Buffer, Commands, Device, ImageKind, Memory, Texels, sampler_index};
+use clastic_geometry::{self as geometry, AlphaMode, TextureRef};
+use clastic_gpu::{Buffer, Commands, Device, Image, Memory, sampler_index};
 use clastic_layout::*;
 
 use crate::error::Result;
@@ -18,14 +18,15 @@ pub struct GpuMaterial {
     pub(crate) class_bits: u32,
     value: Material,
     buffer: Buffer,
-    textures: Option<Arc<GpuModel>>,
+    pub(crate) textures: Option<Arc<GpuModel>>,
     uploaded: AtomicBool,
 }
 
 impl GpuMaterial {
     /// The textures that `material` names are those of the model `textures`.
     pub fn new(device: &Arc<Device>, material: &geometry::Material, textures: Option<&Arc<GpuModel>>) -> Result<Self> {
-        let count = textures.map_or(0, |model| model.texture_count());
+        let images = textures.map_or(&[][..], |model| &model.images);
+        let count = images.len();
         if material.textures().iter().flatten().any(|map| map.texture as usize >= count || map.uv_set > 1) {
             return Err(RenderError::Invalid(format!(
                 "the material names a texture or a UV set that is not among the {count} given"
@@ -33,7 +34,7 @@ impl GpuMaterial {
         }
         Ok(Self {
             class_bits: material.class().into(),
-            value: for_gpu(material, textures.map_or(Ptr::default(), |model| model.images)),
+            value: for_gpu(material, images),
             buffer: Buffer::new(device, "a material", size_of::<Material>() as u64, Memory::Device)?,
             textures: textures.cloned(),
             uploaded: AtomicBool::new(false),
@@ -75,10 +76,10 @@ impl Classes {
     }
 }
 
-pub(crate) fn for_gpu(material: &geometry::Material, images: Ptr<u32>) -> Material {
+pub(crate) fn for_gpu(material: &geometry::Material, images: &[Image]) -> Material {
     let map = |used: TextureRef| Map {
         transform: [used.transform.x_axis, used.transform.y_axis, used.transform.translation],
-        image: used.texture,
+        image: images[used.texture as usize].index(),
         sampling: 2 * sampler_index(used.wrap.map(|wrap| wrap as u32), used.nearest) + used.uv_set,
     };
     let maps = material.textures();
@@ -101,23 +102,6 @@ pub(crate) fn for_gpu(material: &geometry::Material, images: Ptr<u32>) -> Materi
         normal_scale: material.normal_scale,
         occlusion_strength: share(material.occlusion_strength),
         alpha_cutoff,
-        images,
-        padding: [0; 2],
         maps: maps.map(|used| used.map(map).unwrap_or_default()),
     }
-}
-
-/// What a texture becomes on this device.
-pub(crate) fn image_kind(device: &Device, format: TextureFormat) -> ImageKind {
-    let srgb = format.is_srgb();
-    ImageKind::Texture(match format {
-        TextureFormat::Bc7 | TextureFormat::Bc7Srgb if device.capabilities().block_compression => Texels::Bc7 { srgb },
-        TextureFormat::Bc5 if device.capabilities().block_compression => Texels::Bc5,
-        _ => Texels::Rgba8 { srgb },
-    })
-}
-
-/// One level of a texture, for an image of its [`image_kind`].
-pub(crate) fn texels(device: &Device, texture: &Texture, level: usize) -> Result<Vec<u8>> {
-    Ok(if device.capabilities().block_compression { texture.level(level) } else { texture.rgba(level) }?)
 }

@@ -1,6 +1,7 @@
 //! A model's geometry, materials and textures on the GPU.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bytemuck::Pod;
 use clastic_geometry::{self as geometry, Bvh, BvhTarget, FormatError, GroupId, Model, Part};
@@ -12,13 +13,18 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::material;
+use crate::stream::{PageGraph, mips};
 
 /// Shaders read whole words beyond the last field of a page.
-const PAGE_PADDING: u64 = 16;
+pub(crate) const PAGE_PADDING: u64 = 16;
 
 /// What the scene needs to know of a mesh.
 pub(crate) struct MeshEntry {
+    /// But for its place in the page table.
     pub mesh: Mesh,
+    pub graph: Arc<PageGraph>,
+    /// Of its pages from [`PageGraph::first_root`] on.
+    pub root_addresses: Vec<u64>,
     /// Steps from its BVH's root to its clusters.
     pub rounds: u32,
     pub clusters: ClusterCounts,
@@ -33,23 +39,25 @@ pub(crate) struct ClusterCounts {
     pub all: u64,
 }
 
-/// A model that is ready to be shown. It can be made on any thread; the first frame that shows it uploads it.
+/// A model that is ready to be shown. It can be made on any thread.
+///
+/// It holds its tables, its roots and its smallest mip levels, which the first frame that shows it uploads. The rest
+/// streams in while an entity shows it.
 pub struct GpuModel {
+    /// What streaming reads from.
+    pub(crate) source: Model,
     pub(crate) meshes: Vec<MeshEntry>,
     /// Those of any of its materials.
     pub(crate) class_bits: u32,
-    /// The bindless index of each texture.
-    pub(crate) images: Ptr<u32>,
-    materials: Vec<geometry::Material>,
+    /// The smallest levels of each texture.
+    pub(crate) images: Vec<Image>,
+    /// Whether streaming has reported a problem with it.
+    pub(crate) reported: AtomicBool,
     parts: Vec<Part>,
     bounds: [DVec3; 2],
-    resident_bytes: u64,
-    warnings: Vec<String>,
     buffer: Buffer,
-    /// Each with the offset of its texels in `staging`.
-    textures: Vec<(Image, u64)>,
-    /// A copy of `buffer`, then the texels.
-    staging: Mutex<Option<Buffer>>,
+    /// A copy of `buffer`, then the texels; and where those of each image start.
+    staging: Mutex<Option<(Buffer, Vec<u64>)>>,
 }
 
 /// Hands out aligned ranges of a buffer.
@@ -63,118 +71,67 @@ impl Offsets {
     }
 }
 
-/// Where a mesh's tables lie in the model's buffer.
+/// Where a mesh's tables and root pages lie in the model's buffer.
 struct Tables {
     bvh: Bvh,
+    graph: PageGraph,
     groups: u64,
     children: u64,
-    pages: u64,
+    root_pages: Vec<u64>,
 }
 
 impl GpuModel {
-    /// Decodes and checks every page, on the rayon pool that this is called in.
+    /// Decodes the roots and the smallest mip levels, on the rayon pool that this is called in.
+    ///
+    /// It shares `model`'s pages. If that was [opened](Model::open), they stay in their file.
     pub fn new(device: &Arc<Device>, model: &Model) -> Result<Self> {
         puffin::profile_function!();
-        let resident_bytes: u64 = model.meshes.iter().map(geometry::Mesh::resident_bytes).sum();
-        let mut offsets = Offsets(resident_bytes + PAGE_PADDING);
+        let mut offsets = Offsets::default();
         let materials = offsets.take::<Material>(model.materials.len());
-        let images = offsets.take::<u32>(model.textures.len());
-        let tables = |mesh: &geometry::Mesh| {
-            let bvh = Bvh::new(mesh);
-            let (groups, children) =
-                (offsets.take::<Group>(mesh.groups.len()), offsets.take::<BvhChild>(bvh.children.len() + 1));
-            Tables { bvh, groups, children, pages: offsets.take::<u64>(mesh.pages.len()) }
+        let trees: Vec<_> = model.meshes.par_iter().map(|mesh| (Bvh::new(mesh), PageGraph::new(mesh))).collect();
+        let tables = |(mesh, (bvh, graph)): (&geometry::Mesh, (Bvh, PageGraph))| Tables {
+            groups: offsets.take::<Group>(mesh.groups.len()),
+            children: offsets.take::<BvhChild>(bvh.children.len() + 1),
+            root_pages: graph.bytes[graph.first_root as usize..]
+                .iter()
+                .map(|&bytes| offsets.take::<u8>(bytes as usize))
+                .collect(),
+            bvh,
+            graph,
         };
-        let tables: Vec<Tables> = model.meshes.iter().map(tables).collect();
-        let buffer = Buffer::new(device, "a model", offsets.0, Memory::Device)?;
-        let texture = |texture: &geometry::Texture| {
-            let kind = material::image_kind(device, texture.format);
-            let bytes: u64 = geometry::Texture::level_sizes(texture.size).map(|size| kind.bytes(size)).sum();
-            Ok((Image::new(device, kind, texture.size)?, offsets.take::<u8>(bytes as usize)))
-        };
-        let textures: Vec<_> = model.textures.iter().map(texture).collect::<Result<_>>()?;
+        let tables: Vec<Tables> = model.meshes.iter().zip(trees).map(tables).collect();
+        let buffer = Buffer::new(device, "a model", offsets.take::<u8>(0) + PAGE_PADDING, Memory::Device)?;
+
+        let smallest = |texture| mips::load(device, texture, mips::first_level(texture, mips::SMALLEST_SIDE));
+        let (images, texels): (Vec<_>, Vec<_>) = model.textures.par_iter().map(smallest).collect::<Result<_>>()?;
+        let mut offsets = Offsets(buffer.bytes());
+        let texel_offsets: Vec<u64> = texels.iter().map(|texels| offsets.take::<u8>(texels.len())).collect();
         let mut staging = Buffer::new(device, "a model's upload", offsets.0, Memory::Upload)?;
+        texel_offsets
+            .iter()
+            .zip(&texels)
+            .for_each(|(&offset, texels)| staging.write(offset, texels.len()).copy_from_slice(texels));
+        put(&mut staging, materials, model.materials.iter().map(|material| material::for_gpu(material, &images)));
 
-        let group_offsets = decode_pages(model, staging.write(0, resident_bytes as usize))?;
-        for (texture, (_, offset)) in model.textures.iter().zip(&textures) {
-            let levels = (0..texture.level_count()).map(|level| material::texels(device, texture, level));
-            put(&mut staging, *offset, levels.collect::<Result<Vec<_>>>()?.concat().into_iter());
-        }
-        put(&mut staging, images, textures.iter().map(|(image, _)| image.index()));
-        let images = Ptr::new(buffer.address() + images);
-        put(&mut staging, materials, model.materials.iter().map(|material| material::for_gpu(material, images)));
-
-        let (mut meshes, mut page_address, mut group_offsets) =
-            (Vec::new(), buffer.address(), group_offsets.into_iter());
-        for (mesh, Tables { bvh, groups, children, pages }) in model.meshes.iter().zip(tables) {
-            if bvh.root.height >= MAX_ROUNDS {
-                return Err(FormatError::Damaged("a mesh has too many levels").into());
-            }
-            let places = (0..mesh.pages.len() as u32)
-                .zip(&mut group_offsets)
-                .flat_map(|(page, offsets)| offsets.into_iter().map(move |offset| (page, offset)));
-            let group = |(group, (page, offset)): (&geometry::Group, (u32, u32))| Group {
-                sphere: group.sphere.center.extend(group.sphere.radius),
-                errors: errors(group.geometric_error, group.visual_error),
-                page: group.level << 24 | page,
-                offset,
-            };
-            put(&mut staging, groups, mesh.groups.iter().zip(places.collect::<Vec<_>>()).map(group));
-            put(
-                &mut staging,
-                children,
-                [&bvh.root]
-                    .into_iter()
-                    .chain(&bvh.children)
-                    .map(|child| gpu_child(mesh, child))
-                    .collect::<Vec<_>>()
-                    .into_iter(),
-            );
-            let next_address = |page: &geometry::Page| {
-                page_address += u64::from(page.resident_bytes);
-                page_address - u64::from(page.resident_bytes)
-            };
-            put(&mut staging, pages, mesh.pages.iter().map(next_address));
-
-            let tail = tail_length(mesh, &bvh);
-            let address = |offset| buffer.address() + offset;
-            meshes.push(MeshEntry {
-                mesh: Mesh {
-                    groups: Ptr::new(address(groups)),
-                    children: Ptr::new(address(children)),
-                    pages: Ptr::new(address(pages)),
-                    materials: Ptr::new(address(materials)),
-                    low: bvh.root.bounds.low,
-                    high: bvh.root.bounds.high,
-                    group_count: mesh.groups.len() as u32,
-                    tail: (mesh.groups.len() - tail) as u32,
-                    tail_child: (1 + bvh.children.len() - tail) as u32,
-                    padding: [0; 3],
-                    planes: mesh.quantizer.planes.0,
-                    normal_scale: mesh.quantizer.normal_scale,
-                    uv_step: mesh.quantizer.uv_step,
-                    leaf_error: mesh.leaf_error,
-                },
-                rounds: bvh.root.height + 1,
-                clusters: ClusterCounts {
-                    roots: count_clusters(mesh, geometry::Group::is_root),
-                    all: count_clusters(mesh, |_| true),
-                },
-            });
-        }
-        let (parts, bounds, warnings) = (model.parts(), model.bounds(), model.warnings.clone());
+        let staging = Mutex::new(staging);
+        let entry = |(mesh, tables): (&geometry::Mesh, Tables)| {
+            tables.root_pages.par_iter().enumerate().try_for_each(|(index, &offset)| {
+                let words = model.resident_page(mesh, tables.graph.first_root as usize + index)?.words;
+                staging.lock().write(offset, words.len()).copy_from_slice(&words);
+                Result::Ok(())
+            })?;
+            mesh_entry(mesh, tables, &staging, buffer.address(), materials)
+        };
         Ok(Self {
-            meshes,
+            meshes: model.meshes.par_iter().zip(tables).map(entry).collect::<Result<_>>()?,
             class_bits: model.materials.iter().fold(0, |bits, material| bits | u32::from(material.class())),
             images,
-            materials: model.materials.clone(),
-            parts,
-            bounds,
-            resident_bytes,
-            warnings,
+            reported: AtomicBool::new(false),
+            parts: model.parts(),
+            bounds: model.bounds(),
+            source: model.clone(),
             buffer,
-            textures,
-            staging: Mutex::new(Some(staging)),
+            staging: Mutex::new(Some((staging.into_inner(), texel_offsets))),
         })
     }
 
@@ -185,11 +142,7 @@ impl GpuModel {
 
     /// Its materials, as a start for a [`GpuMaterial`](crate::GpuMaterial).
     pub fn materials(&self) -> &[geometry::Material] {
-        &self.materials
-    }
-
-    pub(crate) fn texture_count(&self) -> usize {
-        self.textures.len()
+        &self.source.materials
     }
 
     /// The lowest and the highest corner of a box around it, in its own space.
@@ -197,21 +150,23 @@ impl GpuModel {
         self.bounds
     }
 
-    /// Bytes of geometry on the GPU.
+    /// The bytes that all its pages would take on the GPU.
     pub fn resident_bytes(&self) -> u64 {
-        self.resident_bytes
+        self.source.meshes.iter().map(geometry::Mesh::resident_bytes).sum()
     }
 
     /// What the importer and the builder ignored or repaired.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.source.warnings
     }
 
     /// Records the upload, unless an earlier frame has.
     pub(crate) fn upload(&self, commands: &mut Commands) {
-        let Some(staging) = self.staging.lock().take() else { return };
+        let Some((staging, texel_offsets)) = self.staging.lock().take() else { return };
         commands.copy((&staging, 0), (&self.buffer, 0), self.buffer.bytes());
-        self.textures.iter().for_each(|(image, offset)| commands.upload_texture((&staging, *offset), image));
+        for (image, offset) in self.images.iter().zip(texel_offsets) {
+            commands.upload_texture((&staging, offset), image, 0..image.bytes());
+        }
     }
 }
 
@@ -219,20 +174,59 @@ fn put<T: Pod>(staging: &mut Buffer, offset: u64, values: impl ExactSizeIterator
     staging.write(offset, values.len()).iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
 }
 
-/// Writes all pages, one after another, and returns the offsets of each one's groups.
-fn decode_pages(model: &Model, mut bytes: &mut [u8]) -> Result<Vec<Vec<u32>>> {
-    let pages = model.meshes.iter().flat_map(|mesh| (0..mesh.pages.len()).map(move |page| (mesh, page)));
-    let jobs: Vec<_> = pages
-        .map(|(mesh, page)| {
-            (mesh, page, bytes.split_off_mut(..mesh.pages[page].resident_bytes as usize).unwrap_or_default())
-        })
-        .collect();
-    let decode = |(mesh, page, bytes): (_, _, &mut [u8])| {
-        let page = model.resident_page(mesh, page)?;
-        bytes.copy_from_slice(bytemuck::cast_slice(&page.words));
-        Ok(page.group_offsets)
-    };
-    jobs.into_par_iter().map(decode).collect()
+/// Writes a mesh's tables for the buffer at `address`, whose `materials` lie so many bytes in.
+fn mesh_entry(
+    mesh: &geometry::Mesh,
+    tables: Tables,
+    staging: &Mutex<Buffer>,
+    address: u64,
+    materials: u64,
+) -> Result<MeshEntry> {
+    let Tables { bvh, graph, groups, children, root_pages } = tables;
+    if bvh.root.height >= MAX_ROUNDS {
+        return Err(FormatError::Damaged("a mesh has too many levels").into());
+    }
+    let (mut gpu_groups, mut gpu_children) = (Vec::with_capacity(mesh.groups.len()), vec![gpu_child(mesh, &bvh.root)]);
+    for page in 0..mesh.pages.len() {
+        let group = |(group, offset): (&geometry::Group, u32)| Group {
+            sphere: group.sphere.center.extend(group.sphere.radius),
+            errors: errors(group.geometric_error, group.visual_error),
+            page: group.level << 24 | page as u32,
+            offset,
+        };
+        gpu_groups.extend(mesh.groups[mesh.page_groups(page)].iter().zip(mesh.group_offsets(page)).map(group));
+    }
+    gpu_children.extend(bvh.children.iter().map(|child| gpu_child(mesh, child)));
+    put(&mut staging.lock(), groups, gpu_groups.into_iter());
+    put(&mut staging.lock(), children, gpu_children.into_iter());
+
+    let tail = tail_length(mesh, &bvh);
+    Ok(MeshEntry {
+        mesh: Mesh {
+            groups: Ptr::new(address + groups),
+            children: Ptr::new(address + children),
+            first_page: 0,
+            first_root_page: graph.first_root,
+            materials: Ptr::new(address + materials),
+            low: bvh.root.bounds.low,
+            high: bvh.root.bounds.high,
+            group_count: mesh.groups.len() as u32,
+            tail: (mesh.groups.len() - tail) as u32,
+            tail_child: (1 + bvh.children.len() - tail) as u32,
+            padding: [0; 3],
+            planes: mesh.quantizer.planes.0,
+            normal_scale: mesh.quantizer.normal_scale,
+            uv_step: mesh.quantizer.uv_step,
+            leaf_error: mesh.leaf_error,
+        },
+        graph: Arc::new(graph),
+        root_addresses: root_pages.into_iter().map(|offset| address + offset).collect(),
+        rounds: bvh.root.height + 1,
+        clusters: ClusterCounts {
+            roots: count_clusters(mesh, geometry::Group::is_root),
+            all: count_clusters(mesh, |_| true),
+        },
+    })
 }
 
 fn count_clusters(mesh: &geometry::Mesh, wanted: impl Fn(&geometry::Group) -> bool) -> u64 {

@@ -51,6 +51,8 @@ macro_rules! pipelines {
 pipelines! {
     scatter: SCATTER_COMP,
     restyle: RESTYLE_COMP,
+    repage: REPAGE_COMP,
+    requests: REQUESTS_COMP,
     refit: REFIT_COMP,
     chunks: CHUNKS_COMP,
     instances: INSTANCES_COMP,

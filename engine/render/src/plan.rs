@@ -119,7 +119,10 @@ impl Planner<'_> {
         let frame = self.frame(staged, &cuts, surfaces, previous_from_world);
 
         let redo_groups = if device.capabilities().software { 64 } else { 4096 };
-        let empty = |run: Run| shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups);
+        let empty = |run: Run| CutState {
+            finer_images: tables.finer_images,
+            ..shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups)
+        };
         let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera };
         let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
         if blends {
@@ -140,6 +143,7 @@ impl Planner<'_> {
             instances: tables.instances,
             looks: tables.looks,
             meshes: tables.meshes,
+            finer_images: tables.finer_images,
             visible: cuts[0].pass.visible,
             visibility: cuts[0].pass.target,
         };
@@ -189,6 +193,7 @@ impl Planner<'_> {
                 chunks: tables.chunks,
                 chunk_count: tables.chunk_count,
                 meshes: tables.meshes,
+                pages: tables.pages,
                 target,
                 pyramid,
                 ..shared.lists.pass(run > 0)

@@ -41,7 +41,7 @@ pub struct CameraStats {
     pub hardware_clusters: u32,
     /// Sent to the rasterisers of all its shadow views.
     pub shadow_triangles: u64,
-    /// The pixel error that was used: the camera's own, unless a list was full.
+    /// The pixel error that was used: the camera's own, unless a list was full or a page was missing.
     pub effective_pixel_error: f32,
     /// The same for its shadow views: the larger of the sun's and the lights'.
     pub effective_shadow_error: f32,
@@ -161,7 +161,9 @@ impl PendingFrame {
             states.iter().zip(runs).for_each(|(state, run)| wanted.learn(state, run.cluster_cap));
             let (camera, queues) = (&states[0], states.each_ref().map(|state| final_queue(state).1));
             let triangles = |state: &CutState| u64::from(state.triangles[usize::from(final_queue(state).0)]);
-            let error = |run: usize| effective_threshold(&states[run], runs[run].threshold);
+            let error = |run: usize| {
+                effective_threshold(&states[run], runs[run].threshold).max(f32::from_bits(states[run].missing_error))
+            };
             let bins = camera.queues[QUEUE_BINS as usize..].chunks(BIN_COUNT as usize);
             report.cameras.push(CameraStats {
                 triangles: triangles(camera),

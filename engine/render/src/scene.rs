@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clastic_gpu::{Commands, Device};
+use clastic_jobs::Pool;
 use clastic_layout::*;
 use glam::{DAffine3, IVec3, UVec2};
 
@@ -12,7 +13,7 @@ use crate::material::Classes;
 use crate::model::ClusterCounts;
 use crate::pipelines::{Pipelines, rows};
 use crate::table::{Batches, Table};
-use crate::{GpuModel, Look, RenderError, view};
+use crate::{GpuModel, Look, RenderError, Streamer, view};
 
 /// Shaders keep a slot in 24 bits.
 const MAX_SLOTS: usize = 1 << 24;
@@ -65,6 +66,8 @@ impl Slot {
 
 /// Everything that a frame can draw.
 pub struct Scene {
+    /// Keeps the pages and mip levels that its models need on the GPU.
+    pub streamer: Streamer,
     device: Arc<Device>,
     /// By mesh index: the model, and which of its meshes.
     meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
@@ -75,7 +78,6 @@ pub struct Scene {
     slot_count: u32,
     free_slots: Vec<Slot>,
     clusters: ClusterCounts,
-    resident_bytes: u64,
     /// Of the meshes.
     classes: Classes,
     /// Frames that it has been uploaded for.
@@ -90,8 +92,8 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// An empty scene.
-    pub fn new(device: &Arc<Device>) -> Self {
+    /// An empty scene. Its pages are read and decoded on `threads`, or else on a pool that starts when it is first needed.
+    pub fn new(device: &Arc<Device>, threads: Option<Pool>) -> Self {
         Self {
             device: device.clone(),
             meshes: Vec::new(),
@@ -101,7 +103,7 @@ impl Scene {
             slot_count: 0,
             free_slots: Vec::new(),
             clusters: ClusterCounts::default(),
-            resident_bytes: 0,
+            streamer: Streamer::new(device, threads),
             classes: Classes::default(),
             frames: 0,
             moves: Batches::default(),
@@ -118,11 +120,12 @@ impl Scene {
         if self.meshes.len() - self.free_meshes.len() + model.meshes.len() > INSTANCE_MESH as usize {
             return Err(RenderError::Invalid(format!("a scene shows at most {INSTANCE_MESH} distinct meshes")));
         }
-        self.resident_bytes += model.resident_bytes();
+        self.streamer.textures.hold(model);
         let add = |mesh: usize| {
             let index = self.free_meshes.pop().unwrap_or(MeshIndex(self.meshes.len() as u32));
             self.meshes.resize(self.meshes.len().max(index.0 as usize + 1), None);
             self.meshes[index.0 as usize] = Some((model.clone(), mesh));
+            self.streamer.add_mesh(index.0, model, mesh);
             self.rounds[model.meshes[mesh].rounds as usize] += 1;
             self.classes.add(model.class_bits);
             self.new_meshes.push(index);
@@ -134,11 +137,13 @@ impl Scene {
     /// Undoes [`Self::add_model`]. The next batch of updates must leave no instance that shows these meshes.
     pub fn remove_model(&mut self, meshes: &[MeshIndex]) {
         for &index in meshes {
-            if let Some((model, mesh)) = self.meshes[index.0 as usize].take() {
-                self.rounds[model.meshes[mesh].rounds as usize] -= 1;
-                self.classes.remove(model.class_bits);
-                self.resident_bytes -= if mesh == 0 { model.resident_bytes() } else { 0 };
-                self.free_meshes.push(index);
+            let Some((model, mesh)) = self.meshes[index.0 as usize].take() else { continue };
+            self.streamer.remove_mesh(index.0);
+            self.rounds[model.meshes[mesh].rounds as usize] -= 1;
+            self.classes.remove(model.class_bits);
+            self.free_meshes.push(index);
+            if mesh == 0 {
+                self.streamer.textures.release(&model);
             }
         }
     }
@@ -171,7 +176,7 @@ impl Scene {
     pub fn release_slot(&mut self, slot: Slot, mesh: MeshIndex) {
         let ClusterCounts { roots, all } = self.clusters_of(mesh);
         self.clusters = ClusterCounts { roots: self.clusters.roots - roots, all: self.clusters.all - all };
-        self.looks.forget(slot);
+        self.looks.forget(slot, &mut self.streamer.textures);
         self.free_slots.push(slot);
     }
 
@@ -182,7 +187,7 @@ impl Scene {
 
     /// Gives each slot, once at most, its look. That shows where the slot's update has [`Visibility::has_look`].
     pub fn set_looks(&mut self, looks: &[(Slot, &Look)]) -> Result<()> {
-        self.looks.set(&self.device, looks)
+        self.looks.set(&self.device, looks, &mut self.streamer.textures)
     }
 
     /// Instances in use.
@@ -190,9 +195,9 @@ impl Scene {
         self.slot_count - self.free_slots.len() as u32
     }
 
-    /// Bytes of geometry of the models in use.
-    pub fn resident_bytes(&self) -> u64 {
-        self.resident_bytes
+    /// Whether any instance waits to be updated.
+    pub(crate) fn has_changed(&self) -> bool {
+        !self.moves.is_empty()
     }
 
     /// Of all instances.
@@ -220,7 +225,7 @@ impl Scene {
             chunks: self.chunk_table.pointer(),
             meshes: self.mesh_table.pointer(),
             chunk_count: self.slot_count.div_ceil(CHUNK_SIZE),
-            ..UpdatePass::default()
+            ..self.streamer.tables()
         }
     }
 
@@ -242,10 +247,15 @@ impl Scene {
         for MeshIndex(index) in self.new_meshes.drain(..) {
             if let (Some((model, mesh)), Some(table)) = (&self.meshes[index as usize], &self.mesh_table.0) {
                 model.upload(commands);
-                commands.update(table, u64::from(index) * size_of::<Mesh>() as u64, &[model.meshes[*mesh].mesh]);
+                commands.update(
+                    table,
+                    u64::from(index) * size_of::<Mesh>() as u64,
+                    &[Mesh { first_page: self.streamer.first_page(index), ..model.meshes[*mesh].mesh }],
+                );
             }
         }
 
+        self.streamer.upload(commands, pipelines)?;
         let tables = self.tables();
         self.looks.upload(commands, &pipelines.restyle, tables);
         if self.moves.scatter(commands, &pipelines.scatter, tables) {

@@ -1,5 +1,6 @@
 //! Tables that stay on the GPU, and the batches of changes that wait to be scattered into them.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -42,24 +43,45 @@ impl Table {
     }
 }
 
+/// Upload buffers to use again, each with the last frame that read it.
+#[derive(Default)]
+pub(crate) struct Spares(Vec<(Buffer, FrameId)>);
+
+impl Spares {
+    /// One of such a size that the GPU is done with.
+    pub fn take(&mut self, device: &Device, bytes: RangeInclusive<u64>) -> Option<Buffer> {
+        let finished = device.finished();
+        let index =
+            self.0.iter().rposition(|(buffer, last_use)| *last_use <= finished && bytes.contains(&buffer.bytes()))?;
+        Some(self.0.remove(index).0)
+    }
+
+    pub fn give(&mut self, buffer: Buffer, last_use: FrameId) {
+        self.0.push((buffer, last_use));
+    }
+
+    /// Frees the oldest, if it has long been idle. One to a frame keeps that from being felt.
+    pub fn trim(&mut self, frame: FrameId) {
+        if self.0.first().is_some_and(|(_, last_use)| last_use.0 + IDLE_FRAMES <= frame.0) {
+            self.0.remove(0);
+        }
+    }
+}
+
 /// Changes for the next frame, in memory that the GPU reads.
 #[derive(Default)]
 pub(crate) struct Batches {
     /// In order, each with its count.
     waiting: Vec<(Buffer, u32)>,
-    /// Each with the last frame that read it.
-    spare: Vec<(Buffer, FrameId)>,
+    spare: Spares,
 }
 
 impl Batches {
     /// Room for one more batch.
     pub fn push<T: Pod>(&mut self, device: &Arc<Device>, count: usize) -> Result<&mut [T]> {
-        let (bytes, finished) = ((count * size_of::<T>()) as u64, device.finished());
-        let fits = |(buffer, last_use): &(Buffer, FrameId)| {
-            *last_use <= finished && (bytes..=4 * bytes + 4096).contains(&buffer.bytes())
-        };
-        let buffer = match self.spare.iter().position(fits) {
-            Some(index) => self.spare.swap_remove(index).0,
+        let bytes = (count * size_of::<T>()) as u64;
+        let buffer = match self.spare.take(device, bytes..=4 * bytes + 4096) {
+            Some(buffer) => buffer,
             None => Buffer::new(device, "a frame's changes", (bytes + bytes / 4).max(4096), Memory::Upload)?,
         };
         Ok(self.waiting.push_mut((buffer, count as u32)).0.write(0, count))
@@ -72,12 +94,12 @@ impl Batches {
     /// Runs `pipeline` on each batch in turn, with a barrier after each. Returns whether there was any.
     pub fn scatter(&mut self, commands: &mut Commands, pipeline: &Pipeline, tables: UpdatePass) -> bool {
         let (frame, any) = (commands.frame(), !self.is_empty());
-        self.spare.retain(|(_, last_use)| last_use.0 + IDLE_FRAMES > frame.0);
+        self.spare.trim(frame);
         for (buffer, update_count) in self.waiting.drain(..) {
             let pass = UpdatePass { updates: buffer.address(), update_count, ..tables };
             commands.dispatch(pipeline, &pass, rows(update_count.div_ceil(64), 1));
             commands.barrier();
-            self.spare.push((buffer, frame));
+            self.spare.give(buffer, frame);
         }
         any
     }

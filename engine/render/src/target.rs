@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clastic_gpu::{Buffer, Commands, Device, Image, ImageKind, Memory};
 use clastic_layout::{Frame, NONE, Ptr, VIEW_HAS_HISTORY, View};
-use glam::{DMat4, UVec2, Vec2};
+use glam::{DMat4, UVec2};
 
 use crate::error::Result;
 use crate::{Camera, DebugView, Shot, view};
@@ -113,9 +113,7 @@ impl Surfaces {
         }
         self.resolved.swap(0, 1);
         self.has_resolved = last.is_some_and(|last| last.camera.is_anti_aliased());
-        let mut steady = last.unwrap_or(*shot);
-        steady.camera.jitter = Vec2::ZERO;
-        from_this_eye(&steady)
+        from_this_eye(&last.unwrap_or(*shot).steady())
     }
 
     /// A frame's constants with these surfaces filled in.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use clastic_gpu::{Commands, Device, Image};
 use clastic_jobs::Pool;
 use clastic_render::{
-    Calibration, Camera, FrameReport, GpuModel, Light, Lights, PlacedLight, Raster, RenderError, Renderer, Scene, Shot,
-    Sun, Target,
+    Budgets, Calibration, Camera, FrameReport, GpuModel, Light, Lights, PlacedLight, Raster, RenderError, Renderer,
+    Scene, Shot, StreamProblem, StreamStats, Sun, Target,
 };
 use glam::{DMat3, DQuat};
 use hecs::{Entity, PreparedQuery, World};
@@ -29,6 +29,9 @@ pub struct Config {
     /// Where a frame's own work runs when many entities move. It must not be the pool of `jobs`, because rayon would queue
     /// a frame behind a bake. By default one is started when it is first needed.
     pub frame_threads: Option<Arc<ThreadPool>>,
+    /// Where pages and mip levels are read and decoded. It must not be the pool of `jobs` either. By default one is
+    /// started when it is first needed.
+    pub stream_jobs: Option<Pool>,
 }
 
 /// Where the split for [`Raster::Auto`] stands.
@@ -72,7 +75,7 @@ impl Engine {
             baker: Baker { pool, cache: config.cache },
             frame_threads: config.frame_threads.map_or(OnceCell::new(), |threads| Some(threads).into()),
             renderer,
-            scene: Scene::new(device),
+            scene: Scene::new(device, config.stream_jobs),
             instances: InstanceSystem::default(),
             placing: PreparedQuery::new(),
             lights: Lights::default(),
@@ -226,6 +229,31 @@ impl Engine {
 
     /// Bytes of geometry on the GPU for the models that entities show.
     pub fn resident_bytes(&self) -> u64 {
-        self.scene.resident_bytes()
+        self.stream_stats().resident_bytes
+    }
+
+    /// The caps on GPU memory and on uploads. A change takes effect in the next frame.
+    pub fn budgets(&mut self) -> &mut Budgets {
+        &mut self.scene.streamer.budgets
+    }
+
+    /// What streaming holds and does.
+    pub fn stream_stats(&self) -> StreamStats {
+        self.scene.streamer.stats()
+    }
+
+    /// Whether, as far as finished frames show, streaming will change nothing while the world stays as it is.
+    pub fn is_streamed(&mut self) -> bool {
+        self.scene.streamer.is_settled()
+    }
+
+    /// Blocks until the reads that are under way have ended. It is for tools; a game just draws its next frame.
+    pub fn wait_for_reads(&mut self) {
+        self.scene.streamer.wait();
+    }
+
+    /// What streaming could not read or allocate since this was last called. Each is also logged.
+    pub fn take_stream_problems(&mut self) -> Vec<StreamProblem> {
+        self.scene.streamer.take_problems()
     }
 }

@@ -37,8 +37,8 @@ mod watch;
 pub use baker::{Baker, LoadCause, LoadError, Loading, Source};
 pub use clastic_gpu::{Commands, Device, DeviceOptions, Validation, ValidationLog};
 pub use clastic_render::{
-    Camera, CameraStats, Capture, CapturedView, Cone, DebugView, FrameReport, GpuMaterial, GpuModel, Lens, Light,
-    Raster, RenderError, Sun, ToneMap,
+    Budgets, Camera, CameraStats, Capture, CapturedView, Cone, DebugView, FrameReport, GpuMaterial, GpuModel, Lens,
+    Light, Raster, RenderError, StreamProblem, StreamStats, Sun, ToneMap,
 };
 pub use components::{Mesh, Parent, Placement, Showing, Transform};
 pub use content::Content;

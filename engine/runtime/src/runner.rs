@@ -65,14 +65,16 @@ impl Runner {
         Ok(self.queue.wait_for_all()?)
     }
 
-    /// Draws frames until they stop changing: occlusion has its history, lists have grown, and the device is measured.
+    /// Draws frames until they stop changing: pages and textures are in, occlusion has its history, lists have grown,
+    /// and the device is measured.
     pub fn settle(&mut self, world: &mut World) -> Result<(), RenderError> {
         loop {
             self.frame(world)?;
             self.finish()?;
-            if !self.engine.report()?.lists_grew && self.engine.auto_split().is_some() {
+            if self.engine.is_streamed() && !self.engine.report()?.lists_grew && self.engine.auto_split().is_some() {
                 return Ok(());
             }
+            self.engine.wait_for_reads();
         }
     }
 

@@ -1,11 +1,13 @@
 //! Generated meshes, and measurements that share no code with the engine.
 
+mod heap;
 pub mod painted;
 pub mod shapes;
 mod soup;
 
 use std::path::PathBuf;
 
+pub use heap::Counting;
 pub use soup::Soup;
 
 /// A seeded generator (xorshift64*).

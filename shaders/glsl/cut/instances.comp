@@ -26,8 +26,11 @@ uint visit(uint slot, uint view_index) {
         if (error_pixels(view, placed, source.sphere, source.errors) <= view.threshold) break;
     }
     uint child = group >= int(mesh.tail) ? mesh.tail_child + group - mesh.tail : 0;
+    // Where that group is missing, the whole BVH finds what stands in for it.
+    if (child != 0 && !is_resident(mesh, group)) child = 0;
     uint clusters = member_count(mesh.children.at[child]);
     if (child != 0 && clusters <= FEW_CLUSTERS) {
+        open_group(view, placed, mesh, mesh.children.at[child], true);
         for (uint member = 0; member < clusters; member++) {
             ClusterRef cluster = find_cluster(instance_view, mesh, group, member);
             submit(view, placed, cluster, cluster.header.at[0]);

@@ -35,15 +35,16 @@ uint first_step(float threshold, float pixels) {
 }
 
 void visit_group(View view, Placed placed, Mesh mesh, uint instance_view, BvhChild group, float threshold) {
+    if (!open_group(view, placed, mesh, group, pass.step == 1 && gl_LocalInvocationIndex == 0)) return;
     for (uint member = gl_LocalInvocationIndex; member < member_count(group); member += NODE_WIDTH) {
         ClusterRef cluster = find_cluster(instance_view, mesh, group.first, member);
         ClusterHeader header = cluster.header.at[0];
-        float source_error = source_error_pixels(view, placed, mesh, header);
         Footprint box;
         if (pass.step == 1) {
-            if (source_error <= threshold) submit(view, placed, cluster, header);
+            submit_unless_refined(view, placed, mesh, cluster, threshold);
         } else if (judge_cluster(view, placed, header, box) == SEEN) {
-            atomicAdd(changes[first_step(view.threshold, source_error)], 1);
+            float source_error = source_error_pixels(view, placed, mesh, header);
+            atomicAdd(changes[is_refined(mesh, header, source_error, threshold) ? first_step(view.threshold, source_error) : 0], 1);
             atomicAdd(changes[first_step(view.threshold, error_pixels(view, placed, group.sphere, group.errors))], -1);
         }
     }

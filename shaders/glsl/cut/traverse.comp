@@ -1,5 +1,6 @@
 #version 460
-// One round down the BVH. Reads this round's items. Writes the next round's and, from groups, the clusters of the cut.
+// One round down the BVH. Reads this round's items. Writes the next round's and, from groups, the clusters of the cut
+// and requests for pages.
 //
 // Each round is a dispatch of its own, so no workgroup ever waits for another.
 
@@ -21,13 +22,12 @@ void main() {
     if (!is_group(parent)) {
         if (lane >= parent.count) return;
         BvhChild child = mesh.children.at[parent.first + lane];
-        if (!reaches_cut(view, placed, child)) return;
+        if (!reaches_cut(view, placed, mesh, child)) return;
         submit_child(judge(view, placed, child.low, child.high), pass.step + 1, Item(item.instance_view, parent.first + lane));
         return;
     }
+    if (!open_group(view, placed, mesh, parent, lane == 0)) return;
     for (uint member = lane; member < member_count(parent); member += NODE_WIDTH) {
-        ClusterRef cluster = find_cluster(item.instance_view, mesh, parent.first, member);
-        ClusterHeader header = cluster.header.at[0];
-        if (source_error_pixels(view, placed, mesh, header) <= view.threshold) submit(view, placed, cluster, header);
+        submit_unless_refined(view, placed, mesh, find_cluster(item.instance_view, mesh, parent.first, member), view.threshold);
     }
 }

@@ -26,7 +26,7 @@ Cutout find_cutout(uint id) {
         Map map = material.at[0].maps[MAP_BASE_COLOR];
         uvs = mat2(map.transform[0], map.transform[1]) * read_uvs(corners, map.sampling & 1);
         uvs += mat3x2(map.transform[2], map.transform[2], map.transform[2]);
-        cutout.image = material.at[0].images.at[map.image] | map.sampling >> 1 << 16;
+        cutout.image = finest_image(STATE.finer_images, map) | map.sampling >> 1 << 16;
     }
     vec3 alpha = vec3(material.at[0].base_color.a);
     if (has_plane(corners, PLANE_BLUE_ALPHA)) alpha *= transpose(read_plane(corners, PLANE_BLUE_ALPHA))[1] / 255.0;

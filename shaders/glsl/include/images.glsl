@@ -8,6 +8,9 @@ layout(binding = 1, rgba8) uniform writeonly image2D pictures[];
 layout(binding = 1, rgba16f) uniform image2D hdr_images[];
 layout(binding = 2) uniform sampler samplers[];
 
+// The image that has the most of a map's levels.
+uint finest_image(uintPtr finer_images, Map map) { return finer_images.at[map.image] != 0 ? finer_images.at[map.image] : map.image; }
+
 #define SAMPLED(image, sampling) nonuniformEXT(sampler2D(textures[nonuniformEXT(image)], samplers[nonuniformEXT(sampling)]))
 
 vec4 sample_image(uint image, vec2 uv) { return textureLod(sampler2D(textures[image], samplers[SAMPLER_CLAMP]), uv, 0.0); }

@@ -20,7 +20,8 @@ vec4 sample_map(Surface surface, uint index) {
     Map map = surface.material.at[0].maps[index];
     mat3x2 uv = mat2(map.transform[0], map.transform[1]) * ((map.sampling & 1) == 0 ? surface.uvs[0] : surface.uvs[1]);
     uv[0] += map.transform[2];
-    return textureGrad(SAMPLED(surface.material.at[0].images.at[map.image], map.sampling >> 1), uv[0], uv[1], uv[2]);
+    uint image = finest_image(pass.finer_images, map);
+    return textureGrad(SAMPLED(image, map.sampling >> 1), uv[0], uv[1], uv[2]);
 }
 
 // Widens a highlight by what the normal turns within the pixel, so that it does not sparkle (Tokuyoshi and Kaplanyan,

@@ -3,6 +3,7 @@
 #include "pass.glsl"
 #include "append.glsl"
 #include "cull.glsl"
+#include "pages.glsl"
 
 // The pixels that a group's error can span. It never shrinks towards the root.
 float error_pixels(View view, Placed placed, vec4 sphere, vec2 errors) {
@@ -19,20 +20,33 @@ float source_error_pixels(View view, Placed placed, Mesh mesh, ClusterHeader hea
     return error_pixels(view, placed, source.sphere, source.errors);
 }
 
-// Whether the cut has clusters below a BVH child. It has none if all its groups are fine enough once simplified, and none
-// if all the groups that made their clusters are too coarse even at the far side of its sphere.
-bool reaches_cut(View view, Placed placed, BvhChild child) {
-    vec4 far_side = vec4(child.sphere.xyz, -child.sphere.w);
-    return error_pixels(view, placed, child.sphere, child.errors) > view.threshold
-        && error_pixels(view, placed, far_side, child.source_errors) <= view.threshold;
+// Whether the group that made a cluster is drawn in its place.
+bool is_refined(Mesh mesh, ClusterHeader header, float source_error, float threshold) {
+    if (source_error <= threshold) return false;
+    return is_resident(mesh, header.source_group);
 }
 
 bool is_group(BvhChild child) { return child.count >= BVH_GROUP; }
 uint member_count(BvhChild child) { return child.count % BVH_GROUP; }
 
+// Whether the cut has clusters below a BVH child. It has none if all its groups are fine enough once simplified. A group
+// also has none if all that made its clusters are resident, and too coarse even at the far side of its sphere.
+bool reaches_cut(View view, Placed placed, Mesh mesh, BvhChild child) {
+    if (error_pixels(view, placed, child.sphere, child.errors) <= view.threshold) return false;
+    vec4 far_side = vec4(child.sphere.xyz, -child.sphere.w);
+    if (!is_group(child) || error_pixels(view, placed, far_side, child.source_errors) <= view.threshold) return true;
+    return PAGE_SLOT(mesh, child.first).refinable == 0;
+}
+
+// Asks for a group that is in the cut, and returns whether it is there. One thread does the asking.
+bool open_group(View view, Placed placed, Mesh mesh, BvhChild group, bool asks) {
+    if (asks) want(view, mesh, group.first, error_pixels(view, placed, group.sphere, group.errors));
+    return is_resident(mesh, group.first);
+}
+
 ClusterRef find_cluster(uint instance_view, Mesh mesh, uint group, uint index) {
-    uint64_t page = mesh.pages.at[mesh.groups.at[group].page & 0xffffff];
-    return ClusterRef(instance_view, group << 7 | index, ClusterHeaderPtr(page + (mesh.groups.at[group].offset + index * ClusterHeader_BYTES)));
+    uint64_t address = PAGE_SLOT(mesh, group).address + (mesh.groups.at[group].offset + index * ClusterHeader_BYTES);
+    return ClusterRef(instance_view, group << 7 | index, ClusterHeaderPtr(address));
 }
 
 uint judge_cluster(View view, Placed placed, ClusterHeader header, out Footprint box) {
@@ -55,7 +69,7 @@ uint choose_kind(View view, uint class_bits) {
 }
 
 // Culls a cluster of the cut, and sends it to a rasteriser or to the late phase.
-void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) {
+uint submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) {
     Footprint box;
     uint verdict = judge_cluster(view, placed, header, box);
     uint redo = uint(IS_REDO);
@@ -64,12 +78,25 @@ void submit(View view, Placed placed, ClusterRef cluster, ClusterHeader header) 
     Claim listed = start_claim(verdict == SEEN ? QUEUE_VISIBLE + redo : verdict == HIDDEN ? QUEUE_DEFERRED : NONE);
     Claim binned = start_claim(verdict == SEEN ? bin_queue(bin) : NONE);
     uint index = finish_claim(listed), entry = finish_claim(binned);
-    if (index != NONE) (verdict == SEEN ? pass.visible : pass.deferred).at[index] = cluster;
+    if (index != NONE) (verdict == SEEN ? pass.visible : STATE.deferred).at[index] = cluster;
     if (entry != NONE) pass.bins.at[bin_entry(bin, entry)] = index;
 
     bool drawn = verdict == SEEN && index != NONE;
     uint triangles = subgroupAdd(drawn ? triangle_count(header) : 0);
     if (subgroupElect() && triangles != 0) atomicAdd(STATE.triangles[redo], triangles);
+    return verdict;
+}
+
+// Submits a cluster of an open group, unless finer ones replace it. If those are missing, it asks for them.
+void submit_unless_refined(View view, Placed placed, Mesh mesh, ClusterRef cluster, float threshold) {
+    ClusterHeader header = cluster.header.at[0];
+    float source_error = source_error_pixels(view, placed, mesh, header);
+    if (is_refined(mesh, header, source_error, threshold)) return;
+    uint verdict = submit(view, placed, cluster, header);
+    // The finer group asks for itself where it is seen, but its box is not this cluster's.
+    if (source_error <= threshold || verdict == CULLED) return;
+    want(view, mesh, header.source_group, source_error);
+    if (verdict == SEEN && floatBitsToUint(source_error) > STATE.missing_error) atomicMax(STATE.missing_error, floatBitsToUint(source_error));
 }
 
 // Sends a BVH child on to round `round` if it is seen, and to the late phase if it is hidden.

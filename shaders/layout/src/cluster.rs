@@ -34,7 +34,7 @@ crate::reflect::shared! {
         PLANE_COUNT: u32 = 6;
     }
 
-    /// The fixed part of a cluster. A group's headers lie side by side, and their data follows.
+    /// The fixed part of a cluster. A page's headers lie side by side, and their data follows.
     ///
     /// Data is a sequence of little-endian bit fields in sections that each start on a word:
     ///

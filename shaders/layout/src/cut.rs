@@ -2,7 +2,7 @@
 
 use glam::{IVec3, Mat4, UVec2, Vec3};
 
-use crate::{CLUSTER_SIZE, Chunk, ClusterRef, Instance, Look, Mesh, Ptr};
+use crate::{CLUSTER_SIZE, Chunk, ClusterRef, Instance, Look, Mesh, PageSlot, Ptr};
 
 crate::reflect::shared! {
     constants {
@@ -196,8 +196,14 @@ crate::reflect::shared! {
         layer_count: u32,
         /// Layers that fit.
         layer_capacity: u32,
+        /// The list of `QUEUE_DEFERRED`.
+        deferred: Ptr<ClusterRef>,
+        /// As in `UpdatePass`.
+        finer_images: Ptr<u32>,
+        /// The bits of the largest error, in pixels, of a cluster that was drawn for want of a page; or 0.
+        missing_error: u32,
         /// Unused.
-        padding: UVec2,
+        padding: u32,
     }
 
     /// Instances of a chunk that are to be tested against a view.
@@ -236,8 +242,8 @@ crate::reflect::shared! {
         chunk_items: Ptr<ChunkItem>,
         /// Three lists of `item_capacity`: for even rounds, for odd rounds, and for the late phase's first.
         items: Ptr<Item>,
-        /// The list of `QUEUE_DEFERRED`.
-        deferred: Ptr<ClusterRef>,
+        /// The page table.
+        pages: Ptr<PageSlot>,
         /// The list of `QUEUE_VISIBLE`.
         visible: Ptr<ClusterRef>,
         /// For each kind in use, `BIN_COUNT` lists of `cluster_capacity`. The late phase fills them from the end.

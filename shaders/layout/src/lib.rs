@@ -9,6 +9,7 @@ mod material;
 mod reflect;
 mod scene;
 mod shade;
+mod stream;
 
 pub use cluster::*;
 pub use cut::*;
@@ -16,8 +17,9 @@ pub use material::*;
 pub use reflect::{Field, Glsl, Module, Ptr, Struct};
 pub use scene::*;
 pub use shade::*;
+pub use stream::*;
 
 /// All definitions, each after those it uses.
 pub fn modules() -> Vec<Module> {
-    vec![cluster::module(), material::module(), scene::module(), cut::module(), shade::module()]
+    vec![cluster::module(), material::module(), stream::module(), scene::module(), cut::module(), shade::module()]
 }

@@ -2,8 +2,6 @@
 
 use glam::{Vec2, Vec3, Vec4};
 
-use crate::Ptr;
-
 crate::reflect::shared! {
     constants {
         /// A material's map: base colour and alpha.
@@ -32,7 +30,7 @@ crate::reflect::shared! {
     struct Map {
         /// The columns of the affine map from a vertex's UV to the texture's.
         transform: [Vec2; 3],
-        /// Indexes the material's `images`.
+        /// Indexes the bindless images: the texture's smallest levels, which are always there.
         image: u32,
         /// Twice the index of its sampler, plus its UV set.
         sampling: u32,
@@ -62,10 +60,6 @@ crate::reflect::shared! {
         occlusion_strength: f32,
         /// There is no surface where alpha is below this. At 0, alpha is not looked at.
         alpha_cutoff: f32,
-        /// For each of its model's textures, the place in the bindless array.
-        images: Ptr<u32>,
-        /// Unused.
-        padding: [u32; 2],
         /// Indexed by `MAP_` constants.
         maps: [Map; MAP_COUNT as usize],
     }

@@ -2,7 +2,7 @@
 
 use glam::{IVec3, UVec2, Vec2, Vec3, Vec4};
 
-use crate::{ClusterHeader, Material, Ptr};
+use crate::{ClusterHeader, Material, PageSlot, Ptr};
 
 crate::reflect::shared! {
     constants {
@@ -38,7 +38,7 @@ crate::reflect::shared! {
         sphere: Vec4,
         /// Geometric and visual.
         errors: Vec2,
-        /// Indexes the mesh's page table in the low 24 bits; the group's level lies above.
+        /// Indexes the mesh's pages in the low 24 bits; the group's level lies above.
         page: u32,
         /// Bytes from the start of the page to its first cluster header.
         offset: u32,
@@ -68,8 +68,10 @@ crate::reflect::shared! {
         groups: Ptr<Group>,
         /// Its BVH, with the root first.
         children: Ptr<BvhChild>,
-        /// The page table: the address of each page.
-        pages: Ptr<u64>,
+        /// Where its pages start in the page table.
+        first_page: u32,
+        /// Its pages from this one on hold the roots, and are always resident.
+        first_root_page: u32,
         /// Its model's materials.
         materials: Ptr<Material>,
         /// The low corner of the box around every level.
@@ -164,9 +166,9 @@ crate::reflect::shared! {
         padding: u32,
     }
 
-    /// The push constants of the passes that change instances.
+    /// The push constants of the passes that change the scene.
     struct UpdatePass {
-        /// This frame's changes: of `InstanceUpdate` or of `Look`.
+        /// This frame's changes: of `InstanceUpdate`, `Look` or `PageUpdate`.
         updates: u64,
         /// The instance table.
         instances: Ptr<Instance>,
@@ -174,7 +176,11 @@ crate::reflect::shared! {
         looks: Ptr<Look>,
         /// By slot, once any camera has asked for motion vectors; otherwise null.
         previous: Ptr<Previous>,
-        /// Its bounds.
+        /// The page table.
+        pages: Ptr<PageSlot>,
+        /// By bindless index, the image that has more of the same texture's levels, or 0.
+        finer_images: Ptr<u32>,
+        /// The bounds of the instances.
         chunks: Ptr<Chunk>,
         /// The mesh table.
         meshes: Ptr<Mesh>,

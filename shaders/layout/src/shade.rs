@@ -167,6 +167,8 @@ crate::reflect::shared! {
         looks: Ptr<Look>,
         /// The mesh table.
         meshes: Ptr<Mesh>,
+        /// As in `UpdatePass`.
+        finer_images: Ptr<u32>,
         /// What ids index.
         visible: Ptr<ClusterRef>,
         /// For each pixel, `!(cluster << 7 | triangle)` and then the bits of its depth, which is 0 where nothing is.

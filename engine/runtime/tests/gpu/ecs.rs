@@ -1,36 +1,14 @@
 //! Every natural way to change a world shows in the next frame, and a still world costs nothing.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::sync::Arc;
 
 use clastic::geometry::Node;
 use clastic::glam::{DAffine3, DVec3, Quat, UVec2, Vec3, dvec3};
 use clastic::hecs::{CommandBuffer, World};
 use clastic::{Camera, DebugView, GpuModel, Lens, Mesh, Parent, Placement, Transform};
+use clastic_testkit::Counting;
 
 use crate::rig::*;
-
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-#[allow(unsafe_code, reason = "an allocator is unsafe to implement")]
-// SAFETY: it hands every call to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -201,11 +179,11 @@ fn a_steady_frame_allocates_nothing_even_while_things_move() {
     rig.camera().size = UVec2::splat(32);
     let mut allocations = [0; 12];
     for count in &mut allocations {
-        let before = ALLOCATIONS.get();
+        let before = Counting::allocations();
         rig.get::<Transform>(rocks[0]).translation.x += 0.01;
         rig.get::<Transform>(rig.camera).translation.x += 0.01;
         rig.runner.frame(&mut rig.world).unwrap();
-        *count = ALLOCATIONS.get() - before;
+        *count = Counting::allocations() - before;
     }
     assert_eq!(allocations[6..], [0; 6]);
 }

@@ -13,3 +13,4 @@ mod raster;
 mod rig;
 mod shading;
 mod shadows;
+mod streaming;

@@ -16,8 +16,13 @@ pub static ROCK_SOURCE: LazyLock<SourceMesh> = LazyLock::new(|| shapes::rock(56,
 /// Small groups give it a BVH with several levels.
 pub static ROCK: LazyLock<Model> = LazyLock::new(|| bake_with(ROCK_SOURCE.clone(), 6));
 
+/// In one page, which as the page of its root is resident from the first frame.
 pub fn bake_with(data: impl Into<ModelData>, group_size: u32) -> Model {
-    let settings = bake::Settings { group_size, ..Default::default() };
+    bake_pages(data, group_size, geometry::Page::MAX_BYTES)
+}
+
+pub fn bake_pages(data: impl Into<ModelData>, group_size: u32, page_bytes: u32) -> Model {
+    let settings = bake::Settings { group_size, page_bytes, ..Default::default() };
     bake::bake(SourceModel::new(data.into()).unwrap(), &settings, &Default::default()).unwrap()
 }
 

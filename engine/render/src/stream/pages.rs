@@ -1,0 +1,196 @@
+//! Carries out what `residency.rs` decides: reads pages, copies them into the pool, and keeps the page table.
+
+use std::sync::Arc;
+
+use clastic_geometry::FormatError;
+use clastic_gpu::{Buffer, Commands, Device, Memory, Pipeline};
+use clastic_layout::{PageSlot, PageUpdate, UpdatePass};
+
+use super::Problems;
+use super::reads::{Reads, Workers};
+use super::residency::{Order, Residency, State};
+use crate::GpuModel;
+use crate::error::Result;
+use crate::table::{Batches, Spares, Table};
+
+/// A job decodes pages until it has this many bytes, which takes a millisecond or two.
+const JOB_BYTES: u64 = 256 << 10;
+/// A job's buffer has room for one more page of the usual size, so that nearly all are alike.
+const STAGING_BYTES: u64 = 2 * JOB_BYTES;
+
+/// One page of a job.
+pub(crate) struct Task {
+    order: Order,
+    model: Arc<GpuModel>,
+    mesh: usize,
+    page: usize,
+    /// In the job's buffer.
+    offset: u64,
+    bytes: u64,
+}
+
+/// A job's pages, one after another, and for each what went wrong.
+type Decoded = (Buffer, Vec<Option<FormatError>>);
+
+pub(crate) struct Pages {
+    pub residency: Residency,
+    pub table: Table,
+    pub reads: Reads<Arc<[Task]>, Decoded>,
+    /// What the pool came to when the device last refused it a block.
+    pub device_limit: u64,
+    /// By mesh index: the model, and which of its meshes.
+    meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
+    blocks: Vec<Option<Buffer>>,
+    staging: Spares,
+    updates: Batches,
+}
+
+impl Pages {
+    pub fn new(workers: Workers) -> Self {
+        Self {
+            residency: Residency::new(),
+            table: Table::default(),
+            reads: Reads::new(workers),
+            device_limit: u64::MAX,
+            meshes: Vec::new(),
+            blocks: Vec::new(),
+            staging: Spares::default(),
+            updates: Batches::default(),
+        }
+    }
+
+    pub fn add_mesh(&mut self, index: u32, model: &Arc<GpuModel>, mesh: usize) {
+        self.meshes.resize(self.meshes.len().max(index as usize + 1), None);
+        self.meshes[index as usize] = Some((model.clone(), mesh));
+        self.residency.add_mesh(index, &model.meshes[mesh].graph);
+    }
+
+    pub fn remove_mesh(&mut self, index: u32) {
+        self.meshes[index as usize] = None;
+        self.residency.remove_mesh(index);
+    }
+
+    /// Starts jobs for the most wanted pages, until `most_bytes` are under way.
+    pub fn order(&mut self, device: &Arc<Device>, budget: u64, most_bytes: u64, problems: &mut Problems) {
+        self.residency.set_budget(budget.min(self.device_limit));
+        self.fit_blocks(device, problems);
+        while self.reads.bytes < most_bytes {
+            let (mut tasks, mut offset) = (Vec::new(), 0);
+            while let Some(order) = (offset < JOB_BYTES.min(most_bytes)).then(|| self.residency.next_order()).flatten()
+            {
+                let page = self.residency.pages[order.page as usize];
+                let Some((model, mesh)) = self.meshes[page.mesh as usize].clone() else { continue };
+                tasks.push(Task { order, model, mesh, page: page.index as usize, offset, bytes: page.bytes.into() });
+                offset += u64::from(page.bytes);
+                self.fit_blocks(device, problems);
+            }
+            if tasks.is_empty() {
+                break;
+            }
+            let (tasks, device) = (Arc::<[Task]>::from(tasks), device.clone());
+            let (first, spare) =
+                (tasks[0].model.clone(), self.staging.take(&device, offset..=offset.max(STAGING_BYTES)));
+            let name = &first.source.meshes[tasks[0].mesh].name;
+            self.reads.start(tasks.clone(), name, offset, move || decode(&device, &tasks, spare));
+        }
+        self.fit_blocks(device, problems);
+    }
+
+    /// Gives each new block its buffer. Where the device has none to give, the pool stays as large as it is.
+    fn fit_blocks(&mut self, device: &Arc<Device>, problems: &mut Problems) {
+        let mut changed = std::mem::take(&mut self.residency.space.changed);
+        changed.sort_unstable();
+        changed.dedup();
+        for block in changed {
+            self.blocks.resize_with(self.blocks.len().max(block as usize + 1), || None);
+            self.blocks[block as usize] = None;
+            let Some(bytes) = self.residency.space.block_bytes(block) else { continue };
+            match Buffer::new(device, "the page pool", bytes, Memory::Device) {
+                Ok(buffer) => self.blocks[block as usize] = Some(buffer),
+                Err(error) => {
+                    self.residency.empty_block(block);
+                    self.device_limit = self.residency.space.bytes + self.residency.counts.root_bytes;
+                    self.residency.set_budget(self.device_limit);
+                    problems.report(None, error.into());
+                }
+            }
+        }
+    }
+
+    /// Copies pages that have been decoded into the pool, up to `budget` bytes but at least one job's. Returns the bytes.
+    pub fn install(&mut self, commands: &mut Commands, budget: u64, problems: &mut Problems) -> u64 {
+        let mut copied = 0;
+        while let Some((tasks, result)) =
+            self.reads.take(if copied == 0 { u64::MAX } else { budget.saturating_sub(copied) })
+        {
+            let (staging, errors) = match result {
+                Ok(decoded) => decoded,
+                Err(error) => {
+                    tasks.iter().for_each(|task| self.residency.fail(task.order));
+                    problems.report(Some(&tasks[0].model), error);
+                    continue;
+                }
+            };
+            for (task, error) in tasks.iter().zip(errors) {
+                if let Some(error) = error {
+                    // A model that has left the scene may well have lost its file.
+                    if self.residency.place(task.order).is_some() {
+                        problems.report(Some(&task.model), error.into());
+                    }
+                    self.residency.fail(task.order);
+                } else if let Some(place) = self.residency.finish(task.order)
+                    && let Some(block) = &self.blocks[place.block as usize]
+                {
+                    commands.copy((&staging, task.offset), (block, place.offset.into()), task.bytes);
+                    copied += task.bytes;
+                }
+            }
+            self.staging.give(staging, commands.frame());
+        }
+        self.staging.trim(commands.frame());
+        copied
+    }
+
+    /// Records the changes to the page table, and returns whether there were any.
+    pub fn update_table(&mut self, device: &Arc<Device>, commands: &mut Commands, pipeline: &Pipeline) -> Result<bool> {
+        self.table.reserve::<PageSlot>(device, commands, "the page table", self.residency.pages.len())?;
+        if self.residency.changed_count() > 0 {
+            let updates = self.updates.push(device, self.residency.changed_count())?;
+            for ((id, page), update) in self.residency.take_changed().zip(updates) {
+                let address = match page.state {
+                    State::Resident(place) => self.blocks[place.block as usize]
+                        .as_ref()
+                        .map(|block| block.address() + u64::from(place.offset)),
+                    State::Root => self.meshes[page.mesh as usize].as_ref().map(|(model, mesh)| {
+                        let entry = &model.meshes[*mesh];
+                        entry.root_addresses[(page.index - entry.graph.first_root) as usize]
+                    }),
+                    _ => None,
+                };
+                *update = PageUpdate {
+                    address: address.unwrap_or(0),
+                    page: id,
+                    refinable: (page.missing_children == 0).into(),
+                };
+            }
+        }
+        Ok(self.updates.scatter(
+            commands,
+            pipeline,
+            UpdatePass { pages: self.table.pointer(), ..UpdatePass::default() },
+        ))
+    }
+}
+
+fn decode(device: &Arc<Device>, tasks: &[Task], spare: Option<Buffer>) -> Result<Decoded> {
+    let bytes = tasks.iter().map(|task| task.bytes).sum::<u64>().max(STAGING_BYTES);
+    let mut staging = spare.map_or_else(|| Buffer::new(device, "pages on their way", bytes, Memory::Upload), Ok)?;
+    let decode = |task: &Task| {
+        let model = &task.model.source;
+        let words = model.resident_page(&model.meshes[task.mesh], task.page)?.words;
+        staging.write(task.offset, words.len()).copy_from_slice(&words);
+        Ok(())
+    };
+    let errors = tasks.iter().map(decode).map(std::result::Result::err).collect();
+    Ok((staging, errors))
+}

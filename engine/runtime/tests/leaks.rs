@@ -1,0 +1,60 @@
+//! A program of its own, so that the whole heap is this one test's.
+
+#[path = "gpu/rig.rs"]
+#[allow(dead_code, reason = "the other program uses the rest")]
+mod rig;
+
+use std::sync::Arc;
+
+use clastic::geometry::Model;
+use clastic::glam::UVec2;
+use clastic::{DebugView, GpuModel, Mesh, Placement, Raster};
+use clastic_testkit::painted::{image, map};
+use clastic_testkit::{Counting, shapes};
+use rig::*;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn ten_thousand_cycles_of_load_spawn_and_despawn_leak_nothing() {
+    let mut data = clastic::import::ModelData::from(shapes::rock(14, 1));
+    data.materials[0].base_color_texture = map(0);
+    data.images.push(image(96, |uv| [(uv.x * 255.0) as u8; 4]));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    bake_pages(data, 4, 4 << 10).write(&mut file.as_file()).unwrap();
+    let mut rig = Rig::new();
+    *rig.camera() = clastic::Camera {
+        size: UVec2::splat(8),
+        pixel_error: 0.0,
+        culling: false,
+        view: DebugView::Mask,
+        raster: Raster::Compute,
+        ..*rig.camera()
+    };
+    let device = rig.runner.engine.device().clone();
+    // Each frame replaces the oldest 25 of 100 entities, so that some go with their reads under way and some after.
+    let mut cycles = |count: usize| {
+        let mut alive = std::collections::VecDeque::new();
+        for cycle in 0..count {
+            let model = Arc::new(GpuModel::new(&device, &Model::open(file.path()).unwrap()).unwrap());
+            alive.push_back(rig.spawn(&model, Placement::default()));
+            rig.get::<Mesh>(alive[alive.len() - 1]).tint.x = (cycle % 2) as f32;
+            alive.drain(..alive.len().saturating_sub(100)).for_each(|entity| rig.world.despawn(entity).unwrap());
+            if cycle % 25 == 0 {
+                rig.runner.frame(&mut rig.world).unwrap();
+            }
+        }
+        alive.into_iter().for_each(|entity| rig.world.despawn(entity).unwrap());
+        // Spare upload buffers go once they have been idle for a while.
+        (0..400).for_each(|_| rig.runner.settle(&mut rig.world).unwrap());
+        (device.allocated_bytes(), Counting::live_bytes(), rig.runner.engine.stream_stats())
+    };
+    let (device_before, host_before, _) = cycles(1000);
+    let (device_after, host_after, stats) = cycles(9000);
+    assert!(stats.uploaded_bytes > 100 << 20, "{stats:?}");
+    assert_eq!((stats.pool_bytes, stats.resident_pages, stats.texture_bytes), (0, 0, 0));
+    assert!(device_after <= device_before + (64 << 10), "{device_before} bytes became {device_after}");
+    // Less than eight bytes a cycle.
+    assert!(host_after <= host_before + (64 << 10), "{host_before} bytes became {host_after}");
+}
