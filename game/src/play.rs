@@ -98,7 +98,8 @@ impl Game {
         let attributes = Window::default_attributes().with_title("Clastic").with_visible(false);
         let window =
             Arc::new(events.create_window(attributes.with_inner_size(PhysicalSize::new(args.size.x, args.size.y)))?);
-        let runner = Runner::windowed(window.clone(), window.inner_size().into(), options, session::config())?;
+        let mut runner = Runner::windowed(window.clone(), window.inner_size().into(), options, session::config())?;
+        args.set_budgets(runner.engine.budgets());
         let stage = Stage::live(args, &runner.engine)?;
         eprintln!("{CONTROLS}");
         if let Some(folder) = mods::folder(args.mods.as_deref()).filter(|_| args.source.is_none()) {

@@ -51,6 +51,8 @@ pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<P
         clastic_profiling::next_frame();
     }
     stage.camera().0.jitter = Vec2::ZERO;
+    // The picture would be coarser than was asked for.
+    runner.engine.take_stream_problems().into_iter().try_for_each(Err)?;
     let pixels = sums.into_iter().map(|sum| (srgb_from_linear(sum / samples as f32) * 255.0 + 0.5) as u8).collect();
     Ok(Picture { pixels, radiance })
 }

@@ -40,6 +40,7 @@ pub fn with_options<T>(args: &DeviceArgs, work: impl FnOnce(&DeviceOptions) -> R
 pub fn headless<T>(args: &ViewArgs, work: impl FnOnce(&mut Runner, &mut Stage) -> Result<T>) -> Result<T> {
     with_options(&args.device, |options| {
         let mut runner = Runner::headless(options, config())?;
+        args.set_budgets(runner.engine.budgets());
         let mut stage = Stage::new(args, &runner.engine)?;
         work(&mut runner, &mut stage)
     })
@@ -54,6 +55,7 @@ pub fn statistics(runner: &mut Runner) -> Result<Value> {
             stats.dropped_clusters
         );
     }
+    let streaming = runner.engine.stream_stats();
     Ok(json!({
         "device": runner.engine.device().capabilities().name,
         "instances": runner.engine.instance_count(),
@@ -63,7 +65,14 @@ pub fn statistics(runner: &mut Runner) -> Result<Value> {
         "dropped_clusters": stats.dropped_clusters,
         "shadow_triangles": stats.shadow_triangles,
         "effective_pixel_error": stats.effective_pixel_error,
-        "resident_bytes": runner.engine.resident_bytes(),
+        "resident_bytes": streaming.resident_bytes,
+        "streaming": {
+            "resident_pages": streaming.resident_pages,
+            "requested_pages": streaming.requested_pages,
+            "waiting_pages": streaming.waiting_pages,
+            "evictions": streaming.evictions,
+            "texture_bytes": streaming.texture_bytes,
+        },
     }))
 }
 

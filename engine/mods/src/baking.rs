@@ -37,6 +37,8 @@ pub struct Baking {
     pub cache: Option<Cache>,
     /// That of the job's steps.
     pub urgency: i32,
+    /// Whether the model leaves its pages in the cache, to read them as they are needed.
+    pub streams: bool,
 }
 
 impl Baking {
@@ -56,7 +58,7 @@ impl Baking {
         step(self.urgency, source_bytes.saturating_mul(IMPORT_BYTES_PER_BYTE), move |_| {
             let Unbaked { digest, import } = read()?;
             let key = self.key(digest);
-            if let Some(model) = self.cache.as_ref().and_then(|cache| cache.load(key)) {
+            if let Some(model) = self.cache.as_ref().and_then(|cache| cache.load(key, self.streams)) {
                 return Ok(Step::Done(finish(model, key)));
             }
             let source = import()?;
@@ -65,7 +67,9 @@ impl Baking {
             let memory_bytes = triangles as u64 * BAKE_BYTES_PER_TRIANGLE + images as u64 * BAKE_BYTES_PER_IMAGE_BYTE;
             Ok(step(self.urgency, memory_bytes, move |progress| {
                 let model = clastic_bake::bake(source, &self.settings, progress)?;
-                self.cache.inspect(|cache| cache.store(key, &model));
+                self.cache.as_ref().inspect(|cache| cache.store(key, &model));
+                let stored = self.cache.filter(|_| self.streams).and_then(|cache| cache.load(key, true));
+                let model = stored.unwrap_or(model);
                 Ok(Step::Done(finish(model, key)))
             }))
         })

@@ -37,9 +37,14 @@ struct Uses {
     allowance_bytes: u64,
 }
 
-/// Turns a baked file on disk into a model. Every cache entry and every shipped `.clastic` file comes through here.
-pub fn open_baked<E: From<ImportError> + From<FormatError>>(path: &Path) -> Result<Model, E> {
-    Ok(Model::read(&clastic_import::read_file(path).map_err(ImportError::Io)?)?)
+/// Turns a baked file on disk into a model. One that `streams` leaves its pages in the file; any other is read and
+/// checked whole.
+pub fn open_baked<E: From<ImportError> + From<FormatError>>(path: &Path, streams: bool) -> Result<Model, E> {
+    Ok(if streams {
+        Model::open(path)
+    } else {
+        Model::read(&clastic_import::read_file(path).map_err(ImportError::Io)?)
+    }?)
 }
 
 /// Says which entry a mod's model had when its files had these stamps, so that a warm start need not read them.
@@ -76,11 +81,19 @@ impl Cache {
     }
 
     /// `None` if the entry is missing or damaged, and so must be baked again.
-    pub(crate) fn load(&self, key: u128) -> Option<Model> {
+    pub(crate) fn load(&self, key: u128, streams: bool) -> Option<Model> {
         self.with_uses(|uses| uses.loaded.insert(key));
         let path = self.entry_path(key);
         record_use(&path);
-        open_baked::<Problem>(&path).ok()
+        open_baked::<Problem>(&path, streams).ok()
+    }
+
+    /// Deletes `file` if it is an entry, so that its source is baked again when it is next loaded.
+    pub fn discard(&self, file: &Path) {
+        let key = file.file_stem().and_then(|stem| u128::from_str_radix(stem.to_str()?, 16).ok());
+        if key.is_some_and(|key| std::path::absolute(self.entry_path(key)).is_ok_and(|entry| entry == file)) {
+            let _ = std::fs::remove_file(file);
+        }
     }
 
     pub(crate) fn store(&self, key: u128, model: &Model) {

@@ -74,7 +74,7 @@ impl Task {
         finish: impl FnOnce(Model, u128) -> Result<T, Problem> + Send + 'static,
     ) -> Result<Step<Result<T, Problem>>, Problem> {
         let options = self.file.content.options.clone()?;
-        let baking = Baking { settings: options.bake.clone(), cache: self.cache.clone(), urgency };
+        let baking = Baking { settings: options.bake.clone(), cache: self.cache.clone(), urgency, streams: true };
         let finish = move |mut model: Model, key| {
             options.apply(&mut model);
             finish(model, key)
@@ -89,7 +89,7 @@ impl Task {
         if let Some(cache) = &self.cache
             && let Some(hint) = cache.hint(hint_key)
             && reads::changed(&hint.stamps, &self.file.files).next().is_none()
-            && let Some(model) = cache.load(hint.entry)
+            && let Some(model) = cache.load(hint.entry, true)
         {
             self.reads.lock().stamps = hint.stamps;
             return Ok(Step::Done(finish(model, hint.entry)));
@@ -140,7 +140,7 @@ impl Task {
 
 fn open_shipped(entry: &Entry) -> std::io::Result<Result<Model, Problem>> {
     match &entry.store {
-        Store::Disk(path) => entry.unchanged(path, || open_baked(path)),
+        Store::Disk(path) => entry.unchanged(path, || open_baked(path, true)),
         _ => Ok(Model::read(&entry.read()?).map_err(Problem::from)),
     }
 }

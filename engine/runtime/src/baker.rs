@@ -111,9 +111,9 @@ pub struct Baker {
 }
 
 impl Baker {
-    /// Starts a job that reads a baked file, finds the source in the cache, or bakes it.
+    /// Starts a job that reads a baked file, finds the source in the cache, or bakes it. The model is all in memory.
     pub fn load(&self, source: Source) -> Loading<Model> {
-        self.load_then(source, Ok)
+        self.load_then(source, false, Ok)
     }
 
     /// The same pool and cache, for content folders.
@@ -124,10 +124,11 @@ impl Baker {
     pub(crate) fn load_then<T: Send + 'static>(
         &self,
         source: Source,
+        streams: bool,
         finish: impl FnOnce(Model) -> Result<T, LoadCause> + Send + 'static,
     ) -> Loading<T> {
         let Source { name, generator, options, settings, urgency } = source;
-        let (path, baking) = (name.clone(), Baking { settings, cache: self.loader().cache, urgency });
+        let (path, baking) = (name.clone(), Baking { settings, cache: self.loader().cache, urgency, streams });
         let finish = move |mut model| {
             options.apply(&mut model);
             finish(model)
@@ -137,7 +138,7 @@ impl Baker {
             if generator.is_none()
                 && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clastic"))
             {
-                return Step::Done(open_baked(&path).and_then(finish));
+                return Step::Done(open_baked(&path, streams).and_then(finish));
             }
             let read = move || match generator {
                 Some(generate) => Ok(Unbaked {

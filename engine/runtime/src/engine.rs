@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clastic_geometry::FormatError;
 use clastic_gpu::{Commands, Device, Image};
 use clastic_jobs::Pool;
 use clastic_render::{
@@ -18,6 +19,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::components::{Placing, world_from_local};
 use crate::instances::InstanceSystem;
 use crate::{Baker, Loading, Source, split_cache};
+
+/// A host that never asks for streaming's problems loses those after this many.
+const MOST_PROBLEMS: usize = 1024;
 
 /// What an [`Engine`] may use of the machine.
 #[derive(Clone, Default)]
@@ -56,6 +60,7 @@ pub struct Engine {
     shots: Vec<Shot>,
     targets: Vec<Target>,
     found: Vec<(Entity, Camera)>,
+    problems: Vec<StreamProblem>,
     split: Split,
     split_file: Option<PathBuf>,
 }
@@ -83,6 +88,7 @@ impl Engine {
             shots: Vec::new(),
             targets: Vec::new(),
             found: Vec::new(),
+            problems: Vec::new(),
             split: if known.is_some() { Split::Known } else { Split::Unknown },
             split_file,
         })
@@ -98,10 +104,11 @@ impl Engine {
         &self.baker
     }
 
-    /// Starts a job that loads a model and makes it ready for a [`Mesh`](crate::Mesh).
+    /// Starts a job that loads a model and makes it ready for a [`Mesh`](crate::Mesh). Its pages stay in its baked file,
+    /// or in memory if there is no cache to hold one.
     pub fn load(&self, source: Source) -> Loading<Arc<GpuModel>> {
         let device = self.device.clone();
-        self.baker.load_then(source, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?)))
+        self.baker.load_then(source, true, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?)))
     }
 
     /// Runs the render system: notes what changed in `world`, its cameras, its lights and its first sun. Without a sun, only the sky
@@ -152,6 +159,7 @@ impl Engine {
     /// Records a frame of the world as [`Self::update`] last saw it, with a picture for each camera.
     pub fn record(&mut self, commands: &mut Commands) -> Result<(), RenderError> {
         puffin::profile_function!();
+        self.hear_problems();
         self.calibrate(commands)?;
         self.renderer.record(commands, &mut self.scene, &self.lights, &self.shots, &mut self.targets)
     }
@@ -254,6 +262,19 @@ impl Engine {
 
     /// What streaming could not read or allocate since this was last called. Each is also logged.
     pub fn take_stream_problems(&mut self) -> Vec<StreamProblem> {
-        self.scene.streamer.take_problems()
+        self.hear_problems();
+        std::mem::take(&mut self.problems)
+    }
+
+    fn hear_problems(&mut self) {
+        for problem in self.scene.streamer.take_problems() {
+            log::warn!("{problem}");
+            if let (Some(cache), Some(file), RenderError::Format(FormatError::Damaged(_))) =
+                (self.baker.loader().cache, &problem.file, &problem.cause)
+            {
+                cache.discard(file);
+            }
+            self.problems.extend((self.problems.len() < MOST_PROBLEMS).then_some(problem));
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 use clastic::glam::{DVec3, UVec2};
-use clastic::{Camera, DebugView, Lens, Raster, Sun, ToneMap, Validation};
+use clastic::{Budgets, Camera, DebugView, Lens, Raster, Sun, ToneMap, Validation};
 
 use super::{point, size, within};
 
@@ -58,6 +58,12 @@ pub struct ViewArgs {
     /// A hard cap on each view's clusters; where it binds, the cut is coarser
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_clusters: Option<u32>,
+    /// A hard cap on the GPU memory for geometry; where it binds, the cut is coarser [default: a quarter of what is free]
+    #[arg(long, value_name = "MIB", value_parser = within(0.0, 1e9))]
+    geometry_budget: Option<f64>,
+    /// The same for textures, which lose their largest mip levels
+    #[arg(long, value_name = "MIB", value_parser = within(0.0, 1e9))]
+    texture_budget: Option<f64>,
     #[command(flatten)]
     pub picture: PictureArgs,
     #[command(flatten)]
@@ -131,6 +137,13 @@ impl ViewArgs {
             cascades: self.picture.cascades.unwrap_or(sun.cascades),
             ..sun
         }
+    }
+
+    /// Sets the budgets that these options give.
+    pub fn set_budgets(&self, budgets: &mut Budgets) {
+        let bytes = |mib: f64| (mib * f64::from(1 << 20)) as u64;
+        budgets.geometry_bytes = self.geometry_budget.map_or(budgets.geometry_bytes, bytes);
+        budgets.texture_bytes = self.texture_budget.map_or(budgets.texture_bytes, bytes);
     }
 
     /// With the passes that the game has on, unless they were turned off.

@@ -87,15 +87,9 @@ pub struct StreamProblem {
 pub(crate) struct Problems(Vec<StreamProblem>);
 
 impl Problems {
-    /// A host that never asks for them loses the later ones, which are logged all the same.
-    const MOST: usize = 1024;
-
     fn report(&mut self, model: Option<&GpuModel>, cause: RenderError) {
         if model.is_none_or(|model| !model.reported.swap(true, Relaxed)) {
-            let problem =
-                StreamProblem { file: model.and_then(|model| model.source.file()).map(Path::to_owned), cause };
-            log::warn!("{problem}");
-            self.0.extend((self.0.len() < Self::MOST).then_some(problem));
+            self.0.push(StreamProblem { file: model.and_then(|model| model.source.file()).map(Path::to_owned), cause });
         }
     }
 }

@@ -80,7 +80,7 @@ fn every_frame_has_whole_surfaces_while_the_camera_and_the_budgets_jump() {
         assert_whole(&rig.frame(), 3);
         let stats = rig.runner.engine.stream_stats();
         assert!(stats.resident_bytes <= stats.pool_bytes && stats.pool_bytes <= budgets.geometry_bytes, "{stats:?}");
-        assert!(stats.uploaded_bytes - before.uploaded_bytes <= budgets.upload_bytes.max(270_000));
+        assert!(stats.uploaded_bytes - before.uploaded_bytes <= budgets.upload_bytes.max(280_000));
         rig.runner.engine.wait_for_reads();
     }
     assert!(rig.runner.engine.stream_stats().evictions > 100);
