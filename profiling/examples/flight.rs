@@ -58,13 +58,8 @@ fn bake_tiles(folder: &Path, tiles: u32) -> Result<()> {
                 [at.x, height(at), at.y].into()
             });
             mesh.uvs = Default::default();
-            let page_bytes = std::env::var("PAGE").map_or(64 << 10, |v| v.parse().unwrap());
-            let settings = bake::Settings {
-                page_bytes,
-                lock_borders: true,
-                position_step: Some(1.0 / 256.0),
-                ..Default::default()
-            };
+            let settings =
+                bake::Settings { lock_borders: true, position_step: Some(1.0 / 256.0), ..Default::default() };
             let model = bake::bake(SourceModel::new(mesh.into())?, &settings, progress)?;
             write_atomically(&path, |file| model.write(file))?;
             Ok([model.meshes[0].source_triangles, model.file_bytes(), model.meshes[0].resident_bytes()])

@@ -31,7 +31,7 @@ impl Calibration {
         let device = &renderer.device;
         let side: u32 = if device.capabilities().software { 512 } else { 1024 };
         let per_row = side / (u32::from(QUADS) * EDGES[0] as u32);
-        let mut scene = Scene::new(device, None);
+        let mut scene = Scene::new(device, None)?;
         let mesh = scene.add_model(&Arc::new(GpuModel::new(device, &patch())?))?[0];
         let place = |index: u32| {
             let cell = dvec3((index % per_row).into(), (index / per_row).into(), 0.0)

@@ -11,7 +11,7 @@ use crate::cut::Cut;
 use crate::error::Result;
 use crate::lists::Capacities;
 use crate::passes::{Passes, Section};
-use crate::pipelines::Pipelines;
+use crate::pipelines::{Pipelines, rows};
 use crate::plan::{Plan, Planner, Staged};
 use crate::report::{PendingFrame, States};
 use crate::shade::Screen;
@@ -114,9 +114,13 @@ impl Renderer {
             self.plans.push(planner.plan(commands, staged, surfaces));
             frame.runs.push((staged.runs(), staged.known_stats()));
         }
-        commands.barrier();
-        self.run_plans(commands, &mut frame, shots, targets)?;
-        commands.label(c"requests", |commands| scene.streamer.collect_requests(commands, &self.pipelines, changed))?;
+        if let Some(last) = self.plans.last_mut() {
+            last.requests = Some(scene.streamer.request_pass());
+        }
+        scene.streamer.with_requests(commands, changed, |commands| {
+            commands.barrier();
+            self.run_plans(commands, &mut frame, shots, targets)
+        })?;
         frame.timer.stamp(commands, frame.marks.len());
         commands.host_barrier();
         self.in_flight.push_back(frame);
@@ -156,9 +160,6 @@ impl Renderer {
                 passes.commands.barrier();
                 passes.commands.copy((&self.shared.constants, from), (counters, index as u64 * bytes), bytes);
             }
-            // The host records that pass anew for each frame.
-            passes.section = Section::Geometry;
-            passes.pass(c"requests", |_| {});
             Ok(())
         };
         #[allow(unsafe_code, reason = "old commands name old objects")]
@@ -239,6 +240,12 @@ impl Renderer {
             keep_list(passes.commands, run)?;
         }
 
+        // It runs beside the next pass, with no barrier of its own.
+        if let Some(pass) = &plan.requests {
+            passes.commands.label(c"requests", |commands| {
+                commands.dispatch(&pipelines.requests, pass, rows(pass.page_count.div_ceil(256), 1))
+            });
+        }
         screen.make_picture(passes);
         capture.map_or(Ok(()), |(capture, _)| capture.keep_target(device, passes.commands, target))
     }

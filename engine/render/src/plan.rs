@@ -32,6 +32,8 @@ pub(crate) struct Plan {
     /// The sun's, and the lamps'.
     pub shadows: [Option<CutPlan>; 2],
     pub screen: ScreenPlan,
+    /// The last shot of a frame collects the requests for pages of them all.
+    pub requests: Option<RequestPass>,
     /// Whether it builds pyramids: of its depth, and of its shadows' receivers.
     pub occludes: bool,
     pub has_history: bool,
@@ -153,6 +155,7 @@ impl Planner<'_> {
             camera: cuts[0],
             shadows: [cuts[1], cuts[2]].map(|cut| (cut.pass.view_count > 0).then_some(cut)),
             screen: ScreenPlan::new(pass, camera, staged.lamp_sets(), blends),
+            requests: None,
             occludes: camera.occludes(),
             has_history: staged.camera.flags & VIEW_HAS_HISTORY != 0,
             target: staged.shot.target,

@@ -1,5 +1,6 @@
 //! The mesh table and the instance table, and the changes that wait for the next frame.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clastic_gpu::{Commands, Device};
@@ -72,7 +73,8 @@ pub struct Scene {
     /// By mesh index: the model, and which of its meshes.
     meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
     free_meshes: Vec<MeshIndex>,
-    new_meshes: Vec<MeshIndex>,
+    /// Each with its first page.
+    new_meshes: BTreeMap<u32, u32>,
     /// For each number of rounds, the meshes that need so many.
     rounds: [u32; MAX_ROUNDS as usize + 1],
     slot_count: u32,
@@ -93,17 +95,17 @@ pub struct Scene {
 
 impl Scene {
     /// An empty scene. Its pages are read and decoded on `threads`, or else on a pool that starts when it is first needed.
-    pub fn new(device: &Arc<Device>, threads: Option<Pool>) -> Self {
-        Self {
+    pub fn new(device: &Arc<Device>, threads: Option<Pool>) -> Result<Self> {
+        Ok(Self {
             device: device.clone(),
             meshes: Vec::new(),
             free_meshes: Vec::new(),
-            new_meshes: Vec::new(),
+            new_meshes: BTreeMap::new(),
             rounds: Default::default(),
             slot_count: 0,
             free_slots: Vec::new(),
             clusters: ClusterCounts::default(),
-            streamer: Streamer::new(device, threads),
+            streamer: Streamer::new(device, threads)?,
             classes: Classes::default(),
             frames: 0,
             moves: Batches::default(),
@@ -112,7 +114,7 @@ impl Scene {
             mesh_table: Table::default(),
             instance_table: Table::default(),
             chunk_table: Table::default(),
-        }
+        })
     }
 
     /// Enters each of the model's meshes in the table.
@@ -125,10 +127,9 @@ impl Scene {
             let index = self.free_meshes.pop().unwrap_or(MeshIndex(self.meshes.len() as u32));
             self.meshes.resize(self.meshes.len().max(index.0 as usize + 1), None);
             self.meshes[index.0 as usize] = Some((model.clone(), mesh));
-            self.streamer.add_mesh(index.0, model, mesh);
             self.rounds[model.meshes[mesh].rounds as usize] += 1;
             self.classes.add(model.class_bits);
-            self.new_meshes.push(index);
+            self.new_meshes.insert(index.0, self.streamer.add_mesh(index.0, model, mesh));
             index
         };
         Ok((0..model.meshes.len()).map(add).collect())
@@ -242,15 +243,13 @@ impl Scene {
         self.instance_table.reserve::<Instance>(&self.device, commands, "the instance table", slots)?;
         self.chunk_table.reserve::<Chunk>(&self.device, commands, "instance bounds", chunks as usize)?;
 
-        self.new_meshes.sort_unstable_by_key(|index| index.0);
-        self.new_meshes.dedup();
-        for MeshIndex(index) in self.new_meshes.drain(..) {
+        while let Some((index, first_page)) = self.new_meshes.pop_first() {
             if let (Some((model, mesh)), Some(table)) = (&self.meshes[index as usize], &self.mesh_table.0) {
                 model.upload(commands);
                 commands.update(
                     table,
                     u64::from(index) * size_of::<Mesh>() as u64,
-                    &[Mesh { first_page: self.streamer.first_page(index), ..model.meshes[*mesh].mesh }],
+                    &[Mesh { first_page, ..model.meshes[*mesh].mesh }],
                 );
             }
         }

@@ -80,7 +80,7 @@ impl Engine {
             baker: Baker { pool, cache: config.cache },
             frame_threads: config.frame_threads.map_or(OnceCell::new(), |threads| Some(threads).into()),
             renderer,
-            scene: Scene::new(device, config.stream_jobs),
+            scene: Scene::new(device, config.stream_jobs)?,
             instances: InstanceSystem::default(),
             placing: PreparedQuery::new(),
             lights: Lights::default(),

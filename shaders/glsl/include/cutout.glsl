@@ -53,10 +53,10 @@ bool is_cut_out(Cutout cutout, ivec2 pixel) {
     float alpha = values.z;
     if (cutout.image != NONE) {
         uint image = cutout.image & 0xffff;
-        vec2 texels = vec2(textureSize(textures[nonuniformEXT(image)], 0)) * scale;
+        vec2 size = vec2(textureSize(textures[nonuniformEXT(image)], 0)), texels = size * scale;
         mat2 footprint = mat2((rows[0].xy - values.xy * rows[0].w) * texels, (rows[1].xy - values.xy * rows[1].w) * texels);
-        // One tap, at the level whose texels have the pixel's area. Mips keep their coverage, so a test needs no more.
-        float level = 0.5 * log2(max(abs(determinant(footprint)), 1e-10));
+        // One tap, at the level whose texels have the pixel's area. Mips keep their coverage as long as they have 16.
+        float level = 0.5 * log2(clamp(abs(determinant(footprint)), 1e-10, size.x * size.y / 16.0));
         alpha *= textureLod(SAMPLED(image, cutout.image >> 16), values.xy, level).a;
     }
     // A partial shadow covers some of each 2 × 2 texels. The shadow filter weighs those four alike, so no pattern shows.

@@ -41,12 +41,16 @@ vec4 read_color(inout Corners corners, vec3 weights) {
 
 // MikkTSpace, on the grid: the interpolated vectors keep their lengths, and the bitangent is made for each pixel.
 // `uv` serves a mesh that was baked without tangents, and `moves` is how the position changes as it does.
-mat3 read_tangent_space(inout Corners corners, vec3 weights, vec3 normal, mat3x2 uv, mat2x3 moves) {
+mat3 read_tangent_space(inout Corners corners, vec3 weights, mat3 normals, mat3x2 uv, mat2x3 moves) {
+    vec3 normal = normals * weights;
     vec4 tangent;
     if (has_plane(corners, PLANE_TANGENT)) {
         mat2x3 rows = transpose(read_plane(corners, PLANE_TANGENT));
         vec3 halved = floor(rows[1] / 2.0);
-        tangent.xyz = unfold(transpose(mat2x3(rows[0], halved)) * (1.0 / corners.mesh.normal_scale)) * weights;
+        mat3 tangents = unfold(transpose(mat2x3(rows[0], halved)) * (1.0 / corners.mesh.normal_scale));
+        // The builder turns the normals of coarser levels, and leaves their tangents.
+        [[unroll]] for (int i = 0; i < 3; i++) tangents[i] = safe_normalize(tangents[i] - normals[i] * dot(normals[i], tangents[i]), vec3(0.0));
+        tangent.xyz = tangents * weights;
         tangent.w = dot(rows[1] - 2.0 * halved, weights) > 0.5 ? -1.0 : 1.0;
     } else {
         float flip = determinant(mat2(uv[1], uv[2])) < 0.0 ? -1.0 : 1.0;
@@ -102,7 +106,7 @@ Surface load_surface(uint id, ivec2 pixel, vec3 ray) {
     surface.tangent_space = mat3(0.0);
     if (has_map(corners.material, MAP_NORMAL)) {
         mat3x2 uv = (corners.material.at[0].maps[MAP_NORMAL].sampling & 1) == 0 ? surface.uvs[0] : surface.uvs[1];
-        surface.tangent_space = cofactors * read_tangent_space(corners, weights, normals * weights, uv, edges * slopes);
+        surface.tangent_space = cofactors * read_tangent_space(corners, weights, normals, uv, edges * slopes);
     }
 
     uint source = corners.cluster.header.source_group;

@@ -12,5 +12,5 @@ void main() {
     uint urgency = pass.pages.at[page].urgency;
     if (urgency == 0) return;
     pass.pages.at[page].urgency = 0;
-    pass.requests.at[atomicAdd(pass.request_count.at[0], 1)] = Request(page, urgency);
+    pass.list.at[0].requests.at[atomicAdd(pass.list.at[0].count, 1)] = Request(page, urgency);
 }

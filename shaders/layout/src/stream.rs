@@ -40,14 +40,22 @@ crate::reflect::shared! {
         urgency: u32,
     }
 
+    /// Where a frame's requests go.
+    struct RequestList {
+        /// Room for a request for every page.
+        requests: Ptr<Request>,
+        /// Entries in `requests`.
+        count: u32,
+        /// Unused.
+        padding: u32,
+    }
+
     /// The push constants of the pass that collects a frame's requests.
     struct RequestPass {
         /// The page table.
         pages: Ptr<PageSlot>,
-        /// Room for a request for every page.
-        requests: Ptr<Request>,
-        /// Entries in `requests`.
-        request_count: Ptr<u32>,
+        /// The list to append to.
+        list: Ptr<RequestList>,
         /// Entries in `pages`.
         page_count: u32,
         /// Unused.

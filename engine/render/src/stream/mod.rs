@@ -1,11 +1,13 @@
 //! Streaming: keeps on the GPU the pages near the cut and the mip levels that fit, within fixed budgets.
 //!
 //! The cut leaves its requests in the page table, and `requests.rs` brings them back once their frame has finished.
-//! `residency.rs` turns them into orders and evictions, and `pages.rs` carries those out. `textures.rs` needs no requests.
+//! `residency.rs` turns them into orders and evictions, on the planner's thread, and `pages.rs` carries those out.
+//! `textures.rs` needs no requests.
 
 mod graph;
 pub(crate) mod mips;
 mod pages;
+mod planner;
 mod reads;
 mod requests;
 mod residency;
@@ -19,16 +21,19 @@ use std::time::{Duration, Instant};
 
 use clastic_gpu::{Commands, Device, FrameId};
 use clastic_jobs::Pool;
-use clastic_layout::UpdatePass;
+use clastic_layout::{RequestPass, UpdatePass};
 
 pub(crate) use graph::PageGraph;
 use pages::Pages;
+use parking_lot::Mutex;
+use planner::Planner;
 use reads::Workers;
 use requests::Requests;
 pub(crate) use textures::Textures;
 
 use crate::error::Result;
 use crate::pipelines::Pipelines;
+use crate::table::Table;
 use crate::{GpuModel, RenderError};
 
 /// Reads run this many frames' uploads ahead.
@@ -46,6 +51,12 @@ pub struct Budgets {
     pub texture_bytes: u64,
     /// What a frame may upload of both, give or take one job's pages or one row of texels.
     pub upload_bytes: u64,
+}
+
+impl Budgets {
+    fn read_ahead_bytes(&self) -> u64 {
+        self.upload_bytes.max(1).saturating_mul(READ_AHEAD)
+    }
 }
 
 /// What streaming holds and does.
@@ -94,59 +105,57 @@ impl Problems {
     }
 }
 
-/// Streams a scene's pages and textures. It never waits, unless [`Self::wait`] is called.
+/// What the frame's thread and the planner's both use.
+struct Shared {
+    pages: Mutex<Pages>,
+    requests: Requests,
+}
+
+/// Streams a scene's pages and textures. A frame never waits for a read.
 pub struct Streamer {
     /// A change takes effect in the next frame.
     pub budgets: Budgets,
     pub(crate) textures: Textures,
     device: Arc<Device>,
-    pages: Pages,
-    requests: Requests,
+    shared: Arc<Shared>,
+    planner: Planner,
+    page_table: Table,
+    page_count: u32,
+    /// The budgets that the page table was last made for, unless meshes have come or gone since.
+    table_for: Option<Budgets>,
     problems: Problems,
-    /// The budgets that the last orders were made under.
-    last_budgets: Budgets,
-    /// The last frame in which the view or the page table changed, and the last whose requests were read.
+    stats: StreamStats,
+    /// The last frame in which the view or the page table changed.
     changed_in: FrameId,
-    heard_from: FrameId,
-    uploaded_bytes: u64,
-    /// When the current window began, the bytes until then, and the last window's rate.
-    rate: (Instant, u64, f64),
+    /// When the current window of the upload rate began, and the bytes until then.
+    window: (Instant, u64),
 }
 
 impl Streamer {
-    pub(crate) fn new(device: &Arc<Device>, threads: Option<Pool>) -> Self {
+    pub(crate) fn new(device: &Arc<Device>, threads: Option<Pool>) -> Result<Self> {
         let (quarter, workers) = (device.free_bytes() / 4, Workers::new(threads));
         let budgets = Budgets { geometry_bytes: quarter, texture_bytes: quarter, upload_bytes: 16 << 20 };
-        Self {
+        let pages = Mutex::new(Pages::new(device, workers.clone(), budgets));
+        let shared = Arc::new(Shared { pages, requests: Requests::new(device)? });
+        Ok(Self {
             budgets,
-            textures: Textures::new(device, workers.clone()),
+            textures: Textures::new(device, workers),
             device: device.clone(),
-            pages: Pages::new(workers),
-            requests: Requests::default(),
+            planner: Planner::new(&shared, |shared| shared.pages.lock().plan(&shared.requests))?,
+            shared,
+            page_table: Table::default(),
+            page_count: 0,
+            table_for: None,
             problems: Problems::default(),
-            last_budgets: budgets,
+            stats: StreamStats::default(),
             changed_in: FrameId::default(),
-            heard_from: FrameId::default(),
-            uploaded_bytes: 0,
-            rate: (Instant::now(), 0, 0.0),
-        }
+            window: (Instant::now(), 0),
+        })
     }
 
     /// Its figures as of the last frame.
     pub fn stats(&self) -> StreamStats {
-        let residency = &self.pages.residency;
-        StreamStats {
-            resident_pages: residency.counts.resident_pages,
-            resident_bytes: residency.counts.resident_bytes,
-            pool_bytes: residency.space.bytes + residency.counts.root_bytes,
-            requested_pages: residency.counts.requested_pages,
-            waiting_pages: residency.waiting_count() as u32,
-            evictions: residency.counts.evictions,
-            uploaded_bytes: self.uploaded_bytes,
-            bytes_per_second: self.rate.2,
-            texture_bytes: self.textures.bytes,
-            texture_side: self.textures.side(),
-        }
+        StreamStats { texture_bytes: self.textures.bytes, texture_side: self.textures.side(), ..self.stats }
     }
 
     /// The problems since the last call.
@@ -154,90 +163,122 @@ impl Streamer {
         std::mem::take(&mut self.problems.0)
     }
 
-    /// Whether a finished frame has shown the view as it is, and nothing is left to do for it.
+    /// Whether a finished frame has shown the view as it is, and nothing is left to do for it. It does the planner's work
+    /// on this thread, if any is due.
     pub fn is_settled(&mut self) -> bool {
-        self.plan();
-        let residency = &self.pages.residency;
-        let pages_settled =
-            self.heard_from >= self.changed_in && residency.is_at_rest() && residency.changed_count() == 0;
-        pages_settled && self.pages.reads.is_empty() && self.textures.is_settled()
+        let shared = self.shared.clone();
+        let mut pages = shared.pages.lock();
+        pages.plan(&shared.requests);
+        self.hear_from(&mut pages);
+        self.textures.order(&self.budgets);
+        let up_to_date = self.table_for == Some(self.budgets) && pages.heard_from >= self.changed_in;
+        let idle = pages.residency.is_at_rest() && pages.residency.changed_count() == 0 && pages.reads.is_empty();
+        up_to_date && idle && self.textures.is_settled()
     }
 
-    /// Blocks until the reads that are under way have ended.
+    /// Blocks until the reads that finished frames have asked for have ended.
     pub fn wait(&mut self) {
-        self.pages.reads.wait();
+        let mut pages = self.shared.pages.lock();
+        pages.plan(&self.shared.requests);
+        pages.reads.wait();
         self.textures.reads.wait();
     }
 
-    pub(crate) fn add_mesh(&mut self, index: u32, model: &Arc<GpuModel>, mesh: usize) {
-        self.pages.add_mesh(index, model, mesh);
+    /// Returns where the mesh's pages start in the page table.
+    pub(crate) fn add_mesh(&mut self, index: u32, model: &Arc<GpuModel>, mesh: usize) -> u32 {
+        self.table_for = None;
+        self.shared.pages.lock().add_mesh(index, model, mesh)
     }
 
     pub(crate) fn remove_mesh(&mut self, index: u32) {
-        self.pages.remove_mesh(index);
-    }
-
-    pub(crate) fn first_page(&self, mesh: u32) -> u32 {
-        self.pages.residency.first_page(mesh)
+        self.table_for = None;
+        self.shared.pages.lock().remove_mesh(index);
     }
 
     /// Push constants with its tables filled in.
     pub(crate) fn tables(&self) -> UpdatePass {
         UpdatePass {
-            pages: self.pages.table.pointer(),
+            pages: self.page_table.pointer(),
             finer_images: self.textures.table.pointer(),
             ..UpdatePass::default()
         }
     }
 
-    /// Reads the requests of the frames that have finished, and starts jobs for them.
-    fn plan(&mut self) {
-        puffin::profile_function!();
-        self.requests.read(self.device.finished(), |list| {
-            self.pages.residency.request(list.requests(), list.view_changed);
-            self.heard_from = list.frame;
-        });
-        // A host that sets a new budget may have freed memory too.
-        if std::mem::replace(&mut self.last_budgets, self.budgets) != self.budgets {
-            self.pages.device_limit = u64::MAX;
+    /// For the pass that collects requests, which must come after the frame's last cut.
+    pub(crate) fn request_pass(&self) -> RequestPass {
+        RequestPass {
+            pages: self.page_table.pointer(),
+            list: self.shared.requests.pointer(),
+            page_count: self.page_count,
+            padding: 0,
         }
-        let ahead = self.budgets.upload_bytes.max(1).saturating_mul(READ_AHEAD);
-        self.pages.order(&self.device, self.budgets.geometry_bytes, ahead, &mut self.problems);
-        self.textures.order(self.budgets.texture_bytes, ahead);
+    }
+
+    fn hear_from(&mut self, pages: &mut Pages) {
+        self.problems.0.append(&mut pages.problems.0);
+        let residency = &pages.residency;
+        self.stats = StreamStats {
+            resident_pages: residency.counts.resident_pages,
+            resident_bytes: residency.counts.resident_bytes,
+            pool_bytes: residency.space.bytes + residency.counts.root_bytes,
+            requested_pages: residency.counts.requested_pages,
+            waiting_pages: residency.waiting_count() as u32,
+            evictions: residency.counts.evictions,
+            ..self.stats
+        };
     }
 
     /// Records this frame's uploads and evictions. A barrier must come before and after.
     pub(crate) fn upload(&mut self, commands: &mut Commands, pipelines: &Pipelines) -> Result<()> {
         puffin::profile_function!(format!("{:?}", self.stats()));
-        // Evictions come first, so that no page is copied to room that another takes in the same frame.
-        self.plan();
-        let budget = self.budgets.upload_bytes.max(1);
-        let for_pages = if self.textures.is_settled() { budget } else { budget - budget / 4 };
-        let page_bytes = self.pages.install(commands, for_pages, &mut self.problems);
-        if self.pages.update_table(&self.device, commands, &pipelines.repage)? {
-            self.changed_in = commands.frame();
+        self.textures.order(&self.budgets);
+        let (budget, shared) = (self.budgets.upload_bytes.max(1), self.shared.clone());
+        // While the planner is at work the page table can stay as it is, since nothing is copied over what it leads to.
+        let pages =
+            if self.table_for == Some(self.budgets) { shared.pages.try_lock() } else { Some(shared.pages.lock()) };
+        let mut page_bytes = 0;
+        if let Some(mut pages) = pages {
+            pages.keep_to(self.budgets);
+            self.table_for = None;
+            page_bytes = pages.install(commands, if self.textures.is_settled() { budget } else { budget - budget / 4 });
+            if pages.update_table(commands, &mut self.page_table, &pipelines.repage)? {
+                self.changed_in = commands.frame();
+            }
+            (self.table_for, self.page_count) = (Some(self.budgets), pages.residency.pages.len() as u32);
+            self.hear_from(&mut pages);
+            // With nothing but roots, the lists are empty and not worth waking a thread for.
+            if pages.residency.counts.streamed_pages == 0 {
+                pages.plan(&shared.requests);
+            } else {
+                drop(pages);
+                self.planner.nudge();
+            }
         }
         let for_textures = budget.saturating_sub(page_bytes).max(budget / 4).max(1);
-        self.uploaded_bytes += page_bytes + self.textures.upload(commands, for_textures, &mut self.problems)?;
+        self.stats.uploaded_bytes += page_bytes + self.textures.upload(commands, for_textures, &mut self.problems)?;
 
-        let (elapsed, bytes) = (self.rate.0.elapsed(), self.uploaded_bytes - self.rate.1);
+        let (elapsed, bytes) = (self.window.0.elapsed(), self.stats.uploaded_bytes);
         if elapsed >= RATE_WINDOW {
-            self.rate = (Instant::now(), self.uploaded_bytes, bytes as f64 / elapsed.as_secs_f64());
+            self.stats.bytes_per_second = (bytes - self.window.1) as f64 / elapsed.as_secs_f64();
+            self.window = (Instant::now(), bytes);
         }
         Ok(())
     }
 
-    /// Records the end of a frame, which may differ from the last in its views or its instances.
-    pub(crate) fn collect_requests(
+    /// Gives the passes that `record` adds a list for their requests. They begin and end with a barrier, and may differ
+    /// from the last frame's in their views or their instances.
+    pub(crate) fn with_requests(
         &mut self,
         commands: &mut Commands,
-        pipelines: &Pipelines,
         view_changed: bool,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<()> {
         if view_changed {
             self.changed_in = commands.frame();
         }
-        let table = (self.pages.table.pointer(), self.pages.residency.pages.len() as u32);
-        self.requests.collect(&self.device, commands, &pipelines.requests, table, view_changed)
+        let list = self.shared.requests.begin(&self.device, commands, self.page_count, view_changed)?;
+        record(commands)?;
+        self.shared.requests.end(commands, list);
+        Ok(())
     }
 }

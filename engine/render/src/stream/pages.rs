@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use clastic_geometry::FormatError;
-use clastic_gpu::{Buffer, Commands, Device, Memory, Pipeline};
+use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory, Pipeline};
 use clastic_layout::{PageSlot, PageUpdate, UpdatePass};
 
-use super::Problems;
 use super::reads::{Reads, Workers};
+use super::requests::Requests;
 use super::residency::{Order, Residency, State};
+use super::{Budgets, Problems};
 use crate::GpuModel;
 use crate::error::Result;
 use crate::table::{Batches, Spares, Table};
@@ -34,35 +35,47 @@ type Decoded = (Buffer, Vec<Option<FormatError>>);
 
 pub(crate) struct Pages {
     pub residency: Residency,
-    pub table: Table,
     pub reads: Reads<Arc<[Task]>, Decoded>,
+    pub problems: Problems,
+    /// The last frame whose requests were read.
+    pub heard_from: FrameId,
+    device: Arc<Device>,
+    budgets: Budgets,
     /// What the pool came to when the device last refused it a block.
-    pub device_limit: u64,
+    device_limit: u64,
     /// By mesh index: the model, and which of its meshes.
     meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
     blocks: Vec<Option<Buffer>>,
+    /// Blocks that have gone, and that the page table on the GPU still leads to.
+    emptied: Vec<Buffer>,
     staging: Spares,
     updates: Batches,
 }
 
 impl Pages {
-    pub fn new(workers: Workers) -> Self {
+    pub fn new(device: &Arc<Device>, workers: Workers, budgets: Budgets) -> Self {
         Self {
             residency: Residency::new(),
-            table: Table::default(),
             reads: Reads::new(workers),
+            problems: Problems::default(),
+            heard_from: FrameId::default(),
+            device: device.clone(),
+            budgets,
             device_limit: u64::MAX,
             meshes: Vec::new(),
             blocks: Vec::new(),
+            emptied: Vec::new(),
             staging: Spares::default(),
             updates: Batches::default(),
         }
     }
 
-    pub fn add_mesh(&mut self, index: u32, model: &Arc<GpuModel>, mesh: usize) {
+    /// Returns where its pages start in the table.
+    pub fn add_mesh(&mut self, index: u32, model: &Arc<GpuModel>, mesh: usize) -> u32 {
         self.meshes.resize(self.meshes.len().max(index as usize + 1), None);
         self.meshes[index as usize] = Some((model.clone(), mesh));
         self.residency.add_mesh(index, &model.meshes[mesh].graph);
+        self.residency.first_page(index)
     }
 
     pub fn remove_mesh(&mut self, index: u32) {
@@ -70,10 +83,24 @@ impl Pages {
         self.residency.remove_mesh(index);
     }
 
-    /// Starts jobs for the most wanted pages, until `most_bytes` are under way.
-    pub fn order(&mut self, device: &Arc<Device>, budget: u64, most_bytes: u64, problems: &mut Problems) {
-        self.residency.set_budget(budget.min(self.device_limit));
-        self.fit_blocks(device, problems);
+    /// Evicts what does not fit `budgets` beside the roots that there now are.
+    pub fn keep_to(&mut self, budgets: Budgets) {
+        // A host that sets a new budget may have freed memory too.
+        if std::mem::replace(&mut self.budgets, budgets) != budgets {
+            self.device_limit = u64::MAX;
+        }
+        self.residency.set_budget(budgets.geometry_bytes.min(self.device_limit));
+        self.fit_blocks();
+    }
+
+    /// Reads the requests of the frames that have finished, and starts jobs for the most wanted pages.
+    pub fn plan(&mut self, requests: &Requests) {
+        puffin::profile_function!();
+        requests.read(self.device.finished(), |list| {
+            self.residency.request(list.requests(), list.view_changed);
+            self.heard_from = list.frame;
+        });
+        let most_bytes = self.budgets.read_ahead_bytes();
         while self.reads.bytes < most_bytes {
             let (mut tasks, mut offset) = (Vec::new(), 0);
             while let Some(order) = (offset < JOB_BYTES.min(most_bytes)).then(|| self.residency.next_order()).flatten()
@@ -82,43 +109,43 @@ impl Pages {
                 let Some((model, mesh)) = self.meshes[page.mesh as usize].clone() else { continue };
                 tasks.push(Task { order, model, mesh, page: page.index as usize, offset, bytes: page.bytes.into() });
                 offset += u64::from(page.bytes);
-                self.fit_blocks(device, problems);
+                self.fit_blocks();
             }
             if tasks.is_empty() {
                 break;
             }
-            let (tasks, device) = (Arc::<[Task]>::from(tasks), device.clone());
+            let (tasks, device) = (Arc::<[Task]>::from(tasks), self.device.clone());
             let (first, spare) =
                 (tasks[0].model.clone(), self.staging.take(&device, offset..=offset.max(STAGING_BYTES)));
             let name = &first.source.meshes[tasks[0].mesh].name;
             self.reads.start(tasks.clone(), name, offset, move || decode(&device, &tasks, spare));
         }
-        self.fit_blocks(device, problems);
+        self.fit_blocks();
     }
 
     /// Gives each new block its buffer. Where the device has none to give, the pool stays as large as it is.
-    fn fit_blocks(&mut self, device: &Arc<Device>, problems: &mut Problems) {
+    fn fit_blocks(&mut self) {
         let mut changed = std::mem::take(&mut self.residency.space.changed);
         changed.sort_unstable();
         changed.dedup();
         for block in changed {
             self.blocks.resize_with(self.blocks.len().max(block as usize + 1), || None);
-            self.blocks[block as usize] = None;
+            self.emptied.extend(self.blocks[block as usize].take());
             let Some(bytes) = self.residency.space.block_bytes(block) else { continue };
-            match Buffer::new(device, "the page pool", bytes, Memory::Device) {
+            match Buffer::new(&self.device, "the page pool", bytes, Memory::Device) {
                 Ok(buffer) => self.blocks[block as usize] = Some(buffer),
                 Err(error) => {
                     self.residency.empty_block(block);
                     self.device_limit = self.residency.space.bytes + self.residency.counts.root_bytes;
                     self.residency.set_budget(self.device_limit);
-                    problems.report(None, error.into());
+                    self.problems.report(None, error.into());
                 }
             }
         }
     }
 
     /// Copies pages that have been decoded into the pool, up to `budget` bytes but at least one job's. Returns the bytes.
-    pub fn install(&mut self, commands: &mut Commands, budget: u64, problems: &mut Problems) -> u64 {
+    pub fn install(&mut self, commands: &mut Commands, budget: u64) -> u64 {
         let mut copied = 0;
         while let Some((tasks, result)) =
             self.reads.take(if copied == 0 { u64::MAX } else { budget.saturating_sub(copied) })
@@ -127,7 +154,7 @@ impl Pages {
                 Ok(decoded) => decoded,
                 Err(error) => {
                     tasks.iter().for_each(|task| self.residency.fail(task.order));
-                    problems.report(Some(&tasks[0].model), error);
+                    self.problems.report(Some(&tasks[0].model), error);
                     continue;
                 }
             };
@@ -135,7 +162,7 @@ impl Pages {
                 if let Some(error) = error {
                     // A model that has left the scene may well have lost its file.
                     if self.residency.place(task.order).is_some() {
-                        problems.report(Some(&task.model), error.into());
+                        self.problems.report(Some(&task.model), error.into());
                     }
                     self.residency.fail(task.order);
                 } else if let Some(place) = self.residency.finish(task.order)
@@ -152,10 +179,10 @@ impl Pages {
     }
 
     /// Records the changes to the page table, and returns whether there were any.
-    pub fn update_table(&mut self, device: &Arc<Device>, commands: &mut Commands, pipeline: &Pipeline) -> Result<bool> {
-        self.table.reserve::<PageSlot>(device, commands, "the page table", self.residency.pages.len())?;
+    pub fn update_table(&mut self, commands: &mut Commands, table: &mut Table, pipeline: &Pipeline) -> Result<bool> {
+        table.reserve::<PageSlot>(&self.device, commands, "the page table", self.residency.pages.len())?;
         if self.residency.changed_count() > 0 {
-            let updates = self.updates.push(device, self.residency.changed_count())?;
+            let updates = self.updates.push(&self.device, self.residency.changed_count())?;
             for ((id, page), update) in self.residency.take_changed().zip(updates) {
                 let address = match page.state {
                     State::Resident(place) => self.blocks[place.block as usize]
@@ -174,11 +201,8 @@ impl Pages {
                 };
             }
         }
-        Ok(self.updates.scatter(
-            commands,
-            pipeline,
-            UpdatePass { pages: self.table.pointer(), ..UpdatePass::default() },
-        ))
+        self.emptied.clear();
+        Ok(self.updates.scatter(commands, pipeline, UpdatePass { pages: table.pointer(), ..UpdatePass::default() }))
     }
 }
 

@@ -1,13 +1,14 @@
 //! Brings each frame's requests for pages back to the host, without waiting for it.
 
 use std::collections::VecDeque;
+use std::mem::offset_of;
 use std::sync::Arc;
 
-use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory, Pipeline};
-use clastic_layout::{PageSlot, Ptr, Request, RequestPass};
+use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory};
+use clastic_layout::{Ptr, Request, RequestList};
+use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::pipelines::rows;
 
 /// A list starts with its count.
 const HEADER_BYTES: u64 = 16;
@@ -26,49 +27,56 @@ impl List {
     }
 }
 
-#[derive(Default)]
+/// Its locks are held only to move a list in or out.
 pub(crate) struct Requests {
-    in_flight: VecDeque<List>,
-    spare: Vec<Buffer>,
-    /// Atomics on the host's memory would each cross the bus.
-    counter: Option<Buffer>,
+    /// A [`RequestList`]. Its count is on the device, since atomics on the host's memory would each cross the bus.
+    head: Buffer,
+    in_flight: Mutex<VecDeque<List>>,
+    spare: Mutex<Vec<Buffer>>,
 }
 
 impl Requests {
-    /// Records the pass that lists this frame's requests.
-    pub fn collect(
-        &mut self,
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let head = Buffer::new(device, "requests for pages", size_of::<RequestList>() as u64, Memory::Device)?;
+        Ok(Self { head, in_flight: Mutex::new(VecDeque::with_capacity(8)), spare: Mutex::new(Vec::with_capacity(8)) })
+    }
+
+    pub fn pointer(&self) -> Ptr<RequestList> {
+        Ptr::new(self.head.address())
+    }
+
+    /// Gives this frame an empty list. A barrier must come before the pass that fills it.
+    pub fn begin(
+        &self,
         device: &Arc<Device>,
         commands: &mut Commands,
-        pipeline: &Pipeline,
-        (pages, page_count): (Ptr<PageSlot>, u32),
+        page_count: u32,
         view_changed: bool,
-    ) -> Result<()> {
+    ) -> Result<List> {
         let bytes = HEADER_BYTES + u64::from(page_count) * size_of::<Request>() as u64;
-        let buffer = match self.spare.pop().filter(|buffer| buffer.bytes() >= bytes) {
-            Some(buffer) => buffer,
-            None => Buffer::new(device, "requests for pages", bytes + bytes / 4, Memory::Readback)?,
-        };
-        let counter = match &mut self.counter {
-            Some(counter) => counter,
-            empty => empty.insert(Buffer::new(device, "requests for pages", 4, Memory::Device)?),
-        };
-        let (requests, request_count) = (Ptr::new(buffer.address() + HEADER_BYTES), Ptr::new(counter.address()));
-        commands.clear(counter, 0);
-        commands.barrier();
-        let pass = RequestPass { pages, requests, request_count, page_count, padding: 0 };
-        commands.dispatch(pipeline, &pass, rows(page_count.div_ceil(256), 1));
-        commands.barrier();
-        commands.copy((counter, 0), (&buffer, 0), 4);
-        self.in_flight.push_back(List { frame: commands.frame(), view_changed, buffer });
-        Ok(())
+        let spare = self.spare.lock().pop().filter(|buffer| buffer.bytes() >= bytes);
+        let buffer =
+            spare.map_or_else(|| Buffer::new(device, "requests for pages", bytes + bytes / 4, Memory::Readback), Ok)?;
+        commands.update(
+            &self.head,
+            0,
+            &[RequestList { requests: Ptr::new(buffer.address() + HEADER_BYTES), count: 0, padding: 0 }],
+        );
+        Ok(List { frame: commands.frame(), view_changed, buffer })
+    }
+
+    /// Sends the list on its way. A barrier must come after the pass that filled it.
+    pub fn end(&self, commands: &mut Commands, list: List) {
+        commands.copy((&self.head, offset_of!(RequestList, count) as u64), (&list.buffer, 0), 4);
+        self.in_flight.lock().push_back(list);
     }
 
     /// Calls `take` with the list of each frame up to `finished`, in order.
-    pub fn read(&mut self, finished: FrameId, mut take: impl FnMut(&List)) {
-        while let Some(list) = self.in_flight.pop_front_if(|list| list.frame <= finished) {
+    pub fn read(&self, finished: FrameId, mut take: impl FnMut(&List)) {
+        let next = || self.in_flight.lock().pop_front_if(|list| list.frame <= finished);
+        while let Some(list) = next() {
             take(&list);
-            self.spare.push(list.buffer);
+            self.spare.lock().push(list.buffer);
         }
     }
 }

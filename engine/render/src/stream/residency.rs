@@ -73,6 +73,8 @@ pub(crate) struct Counts {
     pub resident_pages: u32,
     pub resident_bytes: u64,
     pub root_bytes: u64,
+    /// Pages of all meshes that are not among their roots.
+    pub streamed_pages: u32,
     /// In the last round, with the parents that they need.
     pub requested_pages: u32,
     pub evictions: u64,
@@ -125,6 +127,7 @@ impl Residency {
         self.pages.resize(self.pages.len().max(entries.end as usize), Page::default());
         self.meshes.resize(self.meshes.len().max(mesh as usize + 1), None);
         self.meshes[mesh as usize] = Some((graph.clone(), entries.start));
+        self.counts.streamed_pages += graph.first_root;
         for ((id, &bytes), index) in entries.zip(&graph.bytes).zip(0..) {
             let state = if index < graph.first_root { State::Absent } else { State::Root };
             let missing_children =
@@ -155,6 +158,7 @@ impl Residency {
             }
             page.state = State::Unused;
         }
+        self.counts.streamed_pages -= graph.first_root;
         self.entries.free_range(entries);
     }
 

@@ -11,7 +11,7 @@ use clastic_gpu::{Buffer, Commands, Device, Image, Memory};
 use clastic_layout::IMAGE_SLOTS;
 
 use super::reads::{Reads, Workers};
-use super::{Problems, mips};
+use super::{Budgets, Problems, mips};
 use crate::GpuModel;
 use crate::error::Result;
 use crate::table::Table;
@@ -154,8 +154,9 @@ impl Textures {
         Some((used.model.clone(), &mut used.textures[key.texture]))
     }
 
-    /// Chooses the limit for `budget`, and starts reads towards it until `most_bytes` are under way.
-    pub fn order(&mut self, budget: u64, most_bytes: u64) {
+    /// Chooses the limit for `budgets`, and starts reads towards it.
+    pub fn order(&mut self, budgets: &Budgets) {
+        let (budget, most_bytes) = (budgets.texture_bytes, budgets.read_ahead_bytes());
         // An image and the one that replaces it exist together for a while, and the smaller is a quarter of the larger.
         let limit = self.needed.iter().rposition(|&bytes| bytes <= budget / 5 * 4).unwrap_or(0);
         if std::mem::replace(&mut self.limit, limit) != limit {
