@@ -87,7 +87,7 @@ pub fn run(args: &BenchArgs) -> Result<Value> {
 fn time_frames(runner: &mut Runner, stage: &mut Stage, motion: &mut Motion, frames: u32) -> Result<Value> {
     let (mut cpu, mut gpu, mut intervals, mut passes, mut worst_error) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), 0f32);
-    // Reports come two frames late, so two more frames are drawn and the first two reports are skipped.
+    // Reports come up to two frames late, so two more frames are drawn and the first two reports are skipped.
     for frame in 0..frames + 2 {
         let start = Instant::now();
         motion.advance(stage);

@@ -59,7 +59,15 @@ impl Queue {
 
     /// Blocks until another frame may be recorded.
     pub fn wait_for_room(&mut self) -> Result<()> {
-        self.wait_for(0)
+        self.wait_for(0)?;
+        // The sooner a frame is known to have finished, the sooner its requests for pages are heard.
+        for slot in 1..FRAMES_IN_FLIGHT {
+            // SAFETY: a query of our own fence.
+            if self.slots[slot].pending.is_some() && unsafe { self.device.raw.get_fence_status(self.slots[slot].fence) }? {
+                self.wait_for(slot)?;
+            }
+        }
+        Ok(())
     }
 
     /// Blocks until every frame has finished.

@@ -49,7 +49,7 @@ pub struct Budgets {
     pub geometry_bytes: u64,
     /// The same for textures, whose levels up to 64 × 64 always stay. By default, another quarter.
     pub texture_bytes: u64,
-    /// What a frame may upload of both, give or take one job's pages or one row of texels.
+    /// What a frame may upload of both, give or take one job's pages or one row of texels. By default, 32 MiB.
     pub upload_bytes: u64,
 }
 
@@ -134,7 +134,7 @@ pub struct Streamer {
 impl Streamer {
     pub(crate) fn new(device: &Arc<Device>, threads: Option<Pool>) -> Result<Self> {
         let (quarter, workers) = (device.free_bytes() / 4, Workers::new(threads));
-        let budgets = Budgets { geometry_bytes: quarter, texture_bytes: quarter, upload_bytes: 16 << 20 };
+        let budgets = Budgets { geometry_bytes: quarter, texture_bytes: quarter, upload_bytes: 32 << 20 };
         let pages = Mutex::new(Pages::new(device, workers.clone(), budgets));
         let shared = Arc::new(Shared { pages, requests: Requests::new(device)? });
         Ok(Self {

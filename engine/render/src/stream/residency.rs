@@ -18,8 +18,8 @@ use range_alloc::RangeAllocator;
 use super::graph::PageGraph;
 use super::space::{Place, Space};
 
-/// In a changing view, a request is worth half as much after eight frames.
-const CLOCK_STEP: u64 = URGENCY_OCTAVE as u64 / 8;
+/// In a changing view, a request is worth half as much after two frames.
+const CLOCK_STEP: u64 = URGENCY_OCTAVE as u64 / 2;
 /// After a cut, and when the view comes to rest, it is worth nothing.
 const CLOCK_JUMP: u64 = 2 * MOST_URGENT as u64;
 /// A page takes another's room only if its error is a fifth larger.
