@@ -63,7 +63,9 @@ impl Queue {
         // The sooner a frame is known to have finished, the sooner its requests for pages are heard.
         for slot in 1..FRAMES_IN_FLIGHT {
             // SAFETY: a query of our own fence.
-            if self.slots[slot].pending.is_some() && unsafe { self.device.raw.get_fence_status(self.slots[slot].fence) }? {
+            if self.slots[slot].pending.is_some()
+                && unsafe { self.device.raw.get_fence_status(self.slots[slot].fence) }?
+            {
                 self.wait_for(slot)?;
             }
         }

@@ -53,5 +53,5 @@ pub use {glam, hecs, puffin};
 
 /// The manual's examples compile.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../../docs/architecture.md"), include_str!("../../../docs/baking.md"), include_str!("../../../docs/modding.md"))]
+#[doc = concat!(include_str!("../../../docs/architecture.md"), include_str!("../../../docs/rendering.md"), include_str!("../../../docs/baking.md"), include_str!("../../../docs/modding.md"))]
 struct Manual;

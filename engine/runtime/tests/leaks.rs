@@ -50,8 +50,9 @@ fn ten_thousand_cycles_of_load_spawn_and_despawn_leak_nothing() {
         (0..400).for_each(|_| rig.runner.settle(&mut rig.world).unwrap());
         (device.allocated_bytes(), Counting::live_bytes(), rig.runner.engine.stream_stats())
     };
-    let (device_before, host_before, _) = cycles(1000);
-    let (device_after, host_after, stats) = cycles(9000);
+    // Tables and queues find their size in the first run. One that kept growing would double in the second.
+    let (device_before, host_before, _) = cycles(10_000);
+    let (device_after, host_after, stats) = cycles(10_000);
     assert!(stats.uploaded_bytes > 100 << 20, "{stats:?}");
     assert_eq!((stats.pool_bytes, stats.resident_pages, stats.texture_bytes), (0, 0, 0));
     assert!(device_after <= device_before + (64 << 10), "{device_before} bytes became {device_after}");

@@ -137,6 +137,7 @@ impl Textures {
             let needs = self.needs(model);
             self.needed.iter_mut().zip(needs).for_each(|(all, own)| *all -= own);
             self.bytes -= needs[0];
+            self.waiting.retain(|key| key.address != address);
             let slots = self.used.remove(&address).into_iter().flat_map(|used| used.textures);
             slots.zip(&model.images).for_each(|(mut slot, smallest)| self.forget(slot.finer.take(), smallest));
         }
