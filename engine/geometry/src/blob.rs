@@ -30,13 +30,11 @@ impl From<Vec<u8>> for Blob {
 }
 
 /// Reads `length` bytes, which the file once had, from `offset`.
-pub(crate) fn read_range(file: &Path, offset: u64, length: u64) -> Result<Vec<u8>, FormatError> {
-    let read = || {
-        let (mut file, mut bytes) = (File::open(file)?, vec![0; length as usize]);
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(&mut bytes).map(|()| bytes)
-    };
-    read().map_err(FormatError::from)
+pub(crate) fn read_range(file: &mut File, offset: u64, length: u64) -> Result<Vec<u8>, FormatError> {
+    let mut bytes = vec![0; length as usize];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub(crate) fn verify(bytes: &[u8], checksum: u64) -> Result<(), FormatError> {
@@ -54,10 +52,19 @@ impl Blob {
         match self {
             Self::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
             Self::Stored { file, offset, length, checksum } => {
-                let bytes = read_range(file, *offset, *length)?;
+                let bytes = read_range(&mut File::open(file)?, *offset, *length)?;
                 verify(&bytes, *checksum).map(|()| Cow::Owned(bytes))
             }
         }
+    }
+
+    /// Brings it into memory from its file, which is open.
+    pub fn fetch(&mut self, file: &mut File) -> Result<(), FormatError> {
+        if let Self::Stored { offset, length, checksum, .. } = *self {
+            let bytes = read_range(file, offset, length)?;
+            *self = verify(&bytes, checksum).map(|()| bytes.into())?;
+        }
+        Ok(())
     }
 
     pub fn length(&self) -> u64 {

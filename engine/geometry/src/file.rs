@@ -1,5 +1,6 @@
 //! The `.clastic` container: a header, the index, then the pages and textures that the index lists.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::blob::{self, Blob};
 use crate::error::{FormatError, check};
 use crate::index::Blobs;
-use crate::{Model, index};
+use crate::{Model, Texture, index};
 
 /// The version that this build writes. It reads this one and every earlier one.
 pub const FORMAT_VERSION: u32 = 2;
@@ -19,7 +20,7 @@ const HEADER_BYTES: u64 = 28;
 
 /// Writes a file beside `path` and renames it into place, so that no reader sees half of it and a failure loses nothing.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let create = |path: &Path| std::fs::File::create_new(path);
+    let create = |path: &Path| File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(Path::new(".")), create)?;
     let mut buffered = BufWriter::with_capacity(1 << 20, file.as_file_mut());
     write(&mut buffered)?;
@@ -54,19 +55,31 @@ impl Model {
         Self::parse(file.len() as u64, read, Blobs::Memory(file))
     }
 
-    /// Reads only the index of a `.clastic` file. Each page and mip level is read, and checked, whenever it is decoded.
+    /// Reads only the index, the [roots](crate::Mesh::first_root_page) and the [smallest](Texture::SMALLEST_SIDE) mip levels of
+    /// a `.clastic` file. Each other page and level is read, and checked, whenever it is decoded.
     pub fn open(path: &Path) -> Result<Self, FormatError> {
         let path = std::path::absolute(path)?;
-        let read = |offset, length| blob::read_range(&path, offset, length);
-        Self::parse(path.metadata()?.len(), read, Blobs::File(path.as_path().into()))
+        let read = |offset, length| blob::read_range(&mut File::open(&path)?, offset, length);
+        let mut model = Self::parse(path.metadata()?.len(), read, Blobs::File(path.as_path().into()))?;
+        let mut file = File::open(&path)?;
+        for texture in &mut model.textures {
+            let first = texture.first_level(Texture::SMALLEST_SIDE);
+            texture.levels[first..].iter_mut().try_for_each(|level| level.fetch(&mut file))?;
+        }
+        for mesh in &mut model.meshes {
+            let first = mesh.first_root_page();
+            mesh.pages[first..].iter_mut().try_for_each(|page| page.bytes.fetch(&mut file))?;
+        }
+        Ok(model)
     }
 
-    /// The file that its pages are read from, if it was [opened](Self::open).
+    /// The file that it still reads from, if it was [opened](Self::open).
     pub fn file(&self) -> Option<&Path> {
-        match &self.meshes.first()?.pages.first()?.bytes {
-            Blob::Stored { file, .. } => Some(file),
+        let pages = self.meshes.iter().flat_map(|mesh| &mesh.pages).map(|page| &page.bytes);
+        pages.chain(self.textures.iter().flat_map(|texture| &texture.levels)).find_map(|blob| match blob {
+            Blob::Stored { file, .. } => Some(&**file),
             Blob::Memory(_) => None,
-        }
+        })
     }
 
     /// `read` is asked only for bytes within `file_bytes`.
@@ -110,6 +123,8 @@ impl Model {
     pub fn resident_page(&self, mesh: &crate::Mesh, page: usize) -> Result<crate::ResidentPage, FormatError> {
         let page = mesh.resident_page(page)?;
         check(page.material_count as usize <= self.materials.len(), "a cluster uses a material that does not exist")?;
+        let class_bits = self.materials.iter().fold(0, |bits, material| bits | material.class());
+        check(page.class_bits & !class_bits == 0, "a cluster is masked, blended or double-sided, and no material is")?;
         Ok(page)
     }
 }

@@ -244,7 +244,8 @@ impl Reader<'_> {
         let pages = self.list(|input, earlier: &[Page]| {
             let ([first, resident_bytes], bytes): ([u32; 2], _) = (input.get()?, input.blob()?);
             let ordered = earlier.last().map_or(first == 0, |last| last.first_group.0 < first);
-            let sized = resident_bytes <= Page::MAX_BYTES && resident_bytes.is_multiple_of(pack::GROUP_ALIGNMENT);
+            let sized =
+                (1..=Page::MAX_BYTES).contains(&resident_bytes) && resident_bytes.is_multiple_of(pack::GROUP_ALIGNMENT);
             check(ordered && sized && (first as usize) < groups.len(), "a page's entry is invalid")?;
             Ok(Page { first_group: GroupId(first), resident_bytes, bytes })
         })?;

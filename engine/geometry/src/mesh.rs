@@ -107,6 +107,18 @@ impl Mesh {
         self.pages.iter().map(|page| u64::from(page.resident_bytes)).sum()
     }
 
+    /// The first of the pages that are loaded before any other: those with roots, and more of the coarsest until they come
+    /// to 8 KiB, so that a model looks like itself from its first frame.
+    pub fn first_root_page(&self) -> usize {
+        let root = self.groups.iter().position(Group::is_root).unwrap_or(0);
+        let mut bytes = 0;
+        let enough = |page: &Page| {
+            bytes += u64::from(page.resident_bytes);
+            page.first_group.0 as usize <= root && bytes >= 8 << 10
+        };
+        self.pages.iter().rposition(enough).unwrap_or(0)
+    }
+
     /// The indices into `groups` that page number `page` holds.
     pub fn page_groups(&self, page: usize) -> Range<usize> {
         let end = self.pages.get(page + 1).map_or(self.groups.len(), |next| next.first_group.0 as usize);

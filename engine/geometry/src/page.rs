@@ -47,6 +47,8 @@ pub struct ResidentPage {
     pub words: Vec<u32>,
     /// One more than the highest material index that a cluster uses.
     pub material_count: u32,
+    /// The classes of its clusters, or-ed together.
+    pub class_bits: u8,
 }
 
 impl Page {
@@ -122,6 +124,7 @@ impl Mesh {
         let clusters: usize = self.groups[self.page_groups(page)].iter().map(|group| group.clusters.len()).sum();
         check(clusters * pack::HEADER_WORDS <= expected, WRONG_SIZE)?;
         let (mut words, mut packed, mut material_count) = (Vec::with_capacity(expected + 2), 0, 0);
+        let mut class_bits = 0;
         words.resize(clusters * pack::HEADER_WORDS, 0);
         let align =
             |words: &mut Vec<u32>| words.resize(words.len().next_multiple_of(pack::GROUP_ALIGNMENT as usize / 4), 0);
@@ -134,10 +137,11 @@ impl Mesh {
             }
             pack::pack(cluster, &mut words, packed * pack::HEADER_WORDS);
             packed += 1;
+            class_bits |= cluster.class;
             material_count = cluster.materials.iter().map(|r| u32::from(r.material) + 1).fold(material_count, u32::max);
         })?;
         align(&mut words);
         check(words.len() == expected && packed == clusters, WRONG_SIZE)?;
-        Ok(ResidentPage { words, material_count })
+        Ok(ResidentPage { words, material_count, class_bits })
     }
 }

@@ -51,6 +51,9 @@ impl Texture {
     /// The longest side allowed.
     pub const MAX_SIDE: u32 = 16384;
 
+    /// The levels up to this side are loaded before any other.
+    pub const SMALLEST_SIDE: u32 = 64;
+
     /// An [`TextureFormat::Rgba8Srgb`] texture from the texels of every level of [`Self::level_sizes`], end to end.
     pub fn new(size: [u32; 2], mut texels: &[u8]) -> Self {
         let format = TextureFormat::Rgba8Srgb;
@@ -71,6 +74,11 @@ impl Texture {
     /// The size of each mip level, from `size` down to one texel.
     pub fn level_sizes(size: [u32; 2]) -> impl Iterator<Item = [u32; 2]> {
         (0..=size[0].max(size[1]).max(1).ilog2()).map(move |level| size.map(|side| (side >> level).max(1)))
+    }
+
+    /// The largest level with no side longer than `side`.
+    pub fn first_level(&self, side: u32) -> usize {
+        Self::level_sizes(self.size).take_while(|size| size[0].max(size[1]) > side).count()
     }
 
     /// The number of mip levels.

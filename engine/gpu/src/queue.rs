@@ -62,10 +62,9 @@ impl Queue {
         self.wait_for(0)?;
         // The sooner a frame is known to have finished, the sooner its requests for pages are heard.
         for slot in 1..FRAMES_IN_FLIGHT {
+            let Slot { fence, pending, .. } = self.slots[slot];
             // SAFETY: a query of our own fence.
-            if self.slots[slot].pending.is_some()
-                && unsafe { self.device.raw.get_fence_status(self.slots[slot].fence) }?
-            {
+            if pending.is_some() && unsafe { self.device.raw.get_fence_status(fence) }? {
                 self.wait_for(slot)?;
             }
         }

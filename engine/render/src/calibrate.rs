@@ -40,7 +40,7 @@ impl Calibration {
             scene.claim_slot(mesh).update(mesh, &placed, Visibility { layers: 1, ..Visibility::default() })
         };
         let updates: Vec<_> = (0..per_row * per_row).map(place).collect();
-        scene.updates(updates.len())?.copy_from_slice(&updates);
+        scene.updates(updates.len()).copy_from_slice(&updates);
 
         let mut renderer = Renderer::with_pipelines(device, renderer.pipelines.clone())?;
         renderer.detailed_timing = true;

@@ -224,6 +224,10 @@ impl Shot {
                 (0.0..=1e9).contains(&camera.ambient_occlusion) && (-40.0..=40.0).contains(&camera.exposure),
                 "the reach of ambient occlusion must not be negative, and exposure must be within 40 stops",
             ),
+            (
+                !matches!(camera.raster, Raster::Split(pixels) if pixels.is_nan()),
+                "the rasterisers' split must be a number",
+            ),
             (camera.max_clusters != Some(0), "the cap on clusters must be at least 1"),
             (
                 self.eye.is_finite() && self.rotation.is_finite() && camera.jitter.is_finite(),

@@ -65,9 +65,8 @@ impl Renderer {
     pub fn report(&mut self) -> Result<&mut FrameReport> {
         let finished = self.device.finished();
         while let Some(mut frame) = self.in_flight.pop_front_if(|frame| frame.frame <= finished) {
-            let before = self.wanted.rounded(&self.device);
             frame.read(&mut self.report, &mut self.wanted)?;
-            self.report.lists_grew = self.wanted.rounded(&self.device) != before;
+            self.report.lists_grew = self.wanted.rounded(&self.device) != self.shared.lists.capacities;
             self.spare.push(frame);
         }
         Ok(&mut self.report)
@@ -82,8 +81,9 @@ impl Renderer {
         shots: &[Shot],
         targets: &mut [Target],
     ) -> Result<()> {
-        puffin::profile_function!();
         self.report()?;
+        let errors = || self.report.cameras.iter().map(|camera| camera.effective_pixel_error).collect::<Vec<_>>();
+        puffin::profile_function!(format!("effective pixel errors {:?}", errors()));
         shots.iter().try_for_each(|shot| shot.check(&lights.sun, self.device.capabilities()))?;
         let mut frame = match self.spare.pop().filter(|frame| frame.has_room(shots.len())) {
             Some(frame) => frame,
@@ -102,7 +102,12 @@ impl Renderer {
             staged.stage(&self.device, shot, lights, scene.tables().frame, self.auto_split);
         }
         self.wanted.allow_for(scene, &self.staged);
-        self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged)?;
+        let fitted = self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged);
+        // A later frame that needs less must not ask for as much.
+        fitted.inspect_err(|_| self.wanted = self.shared.lists.capacities)?;
+        for shot in shots {
+            targets[shot.target].fit(&self.device, commands, &shot.camera)?;
+        }
         if shots.iter().any(|shot| shot.camera.is_shaded()) {
             self.shared.update_sky(&self.device, commands, &self.pipelines, &lights.sun)?;
         }
@@ -110,7 +115,7 @@ impl Renderer {
         let mut planner = Planner { device: &self.device, shared: &self.shared, scene, sun: &lights.sun, start: 0 };
         self.plans.clear();
         for staged in &mut self.staged {
-            let surfaces = targets[staged.shot.target].fit(&self.device, commands, &staged.shot.camera)?;
+            let Some(surfaces) = &mut targets[staged.shot.target].0 else { continue };
             self.plans.push(planner.plan(commands, staged, surfaces));
             frame.runs.push((staged.runs(), staged.known_stats()));
         }

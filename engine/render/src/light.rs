@@ -60,7 +60,7 @@ pub struct Cone {
     pub outer_degrees: f32,
 }
 
-/// A light at a place. One with a number that is not finite gives no light.
+/// A light at a place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PlacedLight {
     /// Its settings.
@@ -69,6 +69,16 @@ pub struct PlacedLight {
     pub position: DVec3,
     /// Its cone's axis, of any length.
     pub direction: DVec3,
+}
+
+impl PlacedLight {
+    /// Whether all its numbers are.
+    pub fn is_finite(&self) -> bool {
+        let cone = self.light.cone.map_or(0.0, |cone| cone.inner_degrees + cone.outer_degrees);
+        (self.light.color + cone).is_finite()
+            && !self.light.range.is_nan()
+            && (self.position + self.direction).is_finite()
+    }
 }
 
 /// All the light of a frame.

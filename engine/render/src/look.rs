@@ -51,25 +51,25 @@ pub(crate) struct Looks {
 }
 
 impl Looks {
-    pub fn set(&mut self, device: &Arc<Device>, looks: &[(Slot, &Look)], textures: &mut Textures) -> Result<()> {
+    pub fn set(&mut self, device: &Arc<Device>, looks: &[(Slot, &Look)], textures: &mut Textures) {
         if looks.is_empty() {
-            return Ok(());
+            return;
         }
-        for (change, &(slot, look)) in self.changes.push(device, looks.len())?.iter_mut().zip(looks) {
+        for (change, &(slot, look)) in self.changes.push(device, looks.len()).iter_mut().zip(looks) {
             let material = look.material.as_ref().map_or(Ptr::default(), |material| material.pointer());
             let tint = if look.tint.is_finite() { look.tint.max(Vec4::ZERO) } else { Vec4::ONE };
             *change = layout::Look { tint, material, class_bits: look.class_bits(), slot: slot.0 };
         }
         for &(slot, look) in looks {
+            // Before the old look lets go of them, or textures that both use would be read again.
+            look.textures().into_iter().for_each(|model| textures.hold(model));
             self.forget(slot, textures);
             if look.material.is_some() || look.class_bits() != 0 {
                 self.classes.add(look.class_bits());
-                look.textures().into_iter().for_each(|model| textures.hold(model));
                 self.held.insert(slot.0, look.clone());
             }
             self.new_materials.extend(look.material.iter().filter(|material| !material.is_uploaded()).cloned());
         }
-        Ok(())
     }
 
     pub fn forget(&mut self, slot: Slot, textures: &mut Textures) {
@@ -87,8 +87,14 @@ impl Looks {
         }
     }
 
-    pub fn upload(&mut self, commands: &mut Commands, pipeline: &Pipeline, tables: UpdatePass) {
+    pub fn upload(
+        &mut self,
+        device: &Arc<Device>,
+        commands: &mut Commands,
+        pipeline: &Pipeline,
+        tables: UpdatePass,
+    ) -> Result<()> {
         self.new_materials.drain(..).for_each(|material| material.upload(commands));
-        self.changes.scatter(commands, pipeline, tables);
+        self.changes.scatter(device, commands, pipeline, tables).map(drop)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use bytemuck::Pod;
-use clastic_geometry::{self as geometry, Bvh, BvhTarget, FormatError, GroupId, Model, Part};
+use clastic_geometry::{self as geometry, Bvh, BvhTarget, FormatError, GroupId, Model, Part, Texture};
 use clastic_gpu::{Buffer, Commands, Device, Image, Memory};
 use clastic_layout::{BVH_GROUP, BvhChild, Group, MAX_ROUNDS, Material, Mesh, Ptr, ROOT_ERROR};
 use glam::{DVec3, Vec2};
@@ -102,7 +102,7 @@ impl GpuModel {
         let tables: Vec<Tables> = model.meshes.iter().zip(trees).map(tables).collect();
         let buffer = Buffer::new(device, "a model", offsets.take::<u8>(0) + PAGE_PADDING, Memory::Device)?;
 
-        let smallest = |texture| mips::load(device, texture, mips::first_level(texture, mips::SMALLEST_SIDE));
+        let smallest = |texture: &Texture| mips::load(device, texture, texture.first_level(Texture::SMALLEST_SIDE));
         let (images, texels): (Vec<_>, Vec<_>) = model.textures.par_iter().map(smallest).collect::<Result<_>>()?;
         let mut offsets = Offsets(buffer.bytes());
         let texel_offsets: Vec<u64> = texels.iter().map(|texels| offsets.take::<u8>(texels.len())).collect();
@@ -213,11 +213,10 @@ fn mesh_entry(
             group_count: mesh.groups.len() as u32,
             tail: (mesh.groups.len() - tail) as u32,
             tail_child: (1 + bvh.children.len() - tail) as u32,
-            padding: [0; 3],
+            padding: [0; 4],
             planes: mesh.quantizer.planes.0,
             normal_scale: mesh.quantizer.normal_scale,
             uv_step: mesh.quantizer.uv_step,
-            leaf_error: mesh.leaf_error,
         },
         graph: Arc::new(graph),
         root_addresses: root_pages.into_iter().map(|offset| address + offset).collect(),

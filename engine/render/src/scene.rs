@@ -182,12 +182,12 @@ impl Scene {
     }
 
     /// Room for a batch of `count` updates, in memory that the GPU reads. Write all of them, each for another slot.
-    pub fn updates(&mut self, count: usize) -> Result<&mut [InstanceUpdate]> {
+    pub fn updates(&mut self, count: usize) -> &mut [InstanceUpdate] {
         self.moves.push(&self.device, count)
     }
 
     /// Gives each slot, once at most, its look. That shows where the slot's update has [`Visibility::has_look`].
-    pub fn set_looks(&mut self, looks: &[(Slot, &Look)]) -> Result<()> {
+    pub fn set_looks(&mut self, looks: &[(Slot, &Look)]) {
         self.looks.set(&self.device, looks, &mut self.streamer.textures)
     }
 
@@ -256,8 +256,8 @@ impl Scene {
 
         self.streamer.upload(commands, pipelines)?;
         let tables = self.tables();
-        self.looks.upload(commands, &pipelines.restyle, tables);
-        if self.moves.scatter(commands, &pipelines.scatter, tables) {
+        self.looks.upload(&self.device, commands, &pipelines.restyle, tables)?;
+        if self.moves.scatter(&self.device, commands, &pipelines.scatter, tables)? {
             commands.dispatch(&pipelines.refit, &tables, rows(chunks, 1));
         }
         Ok(())

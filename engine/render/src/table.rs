@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use clastic_gpu::{Buffer, Commands, Device, FrameId, Memory, Pipeline};
 use clastic_layout::{Ptr, UpdatePass};
+use glam::Vec4;
 
 use crate::error::Result;
 use crate::pipelines::rows;
@@ -68,39 +69,66 @@ impl Spares {
     }
 }
 
+/// Where a batch waits.
+enum Room {
+    Mapped(Buffer),
+    /// The device had no memory to give. The changes must not be lost, so the frame tries again.
+    Host(Vec<Vec4>),
+}
+
 /// Changes for the next frame, in memory that the GPU reads.
 #[derive(Default)]
 pub(crate) struct Batches {
     /// In order, each with its count.
-    waiting: Vec<(Buffer, u32)>,
+    waiting: Vec<(Room, u32)>,
     spare: Spares,
 }
 
+fn upload_buffer(device: &Arc<Device>, bytes: u64) -> Result<Buffer> {
+    Ok(Buffer::new(device, "a frame's changes", (bytes + bytes / 4).max(4096), Memory::Upload)?)
+}
+
 impl Batches {
-    /// Room for one more batch.
-    pub fn push<T: Pod>(&mut self, device: &Arc<Device>, count: usize) -> Result<&mut [T]> {
+    /// Room for one more batch, of values that are a multiple of sixteen bytes.
+    pub fn push<T: Pod>(&mut self, device: &Arc<Device>, count: usize) -> &mut [T] {
         let bytes = (count * size_of::<T>()) as u64;
-        let buffer = match self.spare.take(device, bytes..=4 * bytes + 4096) {
-            Some(buffer) => buffer,
-            None => Buffer::new(device, "a frame's changes", (bytes + bytes / 4).max(4096), Memory::Upload)?,
-        };
-        Ok(self.waiting.push_mut((buffer, count as u32)).0.write(0, count))
+        let buffer = self.spare.take(device, bytes..=4 * bytes + 4096).or_else(|| upload_buffer(device, bytes).ok());
+        let room =
+            buffer.map_or_else(|| Room::Host(vec![Vec4::ZERO; bytes as usize / size_of::<Vec4>()]), Room::Mapped);
+        match &mut self.waiting.push_mut((room, count as u32)).0 {
+            Room::Mapped(buffer) => buffer.write(0, count),
+            Room::Host(values) => bytemuck::cast_slice_mut(values),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }
 
-    /// Runs `pipeline` on each batch in turn, with a barrier after each. Returns whether there was any.
-    pub fn scatter(&mut self, commands: &mut Commands, pipeline: &Pipeline, tables: UpdatePass) -> bool {
+    /// Runs `pipeline` on all batches in turn, with a barrier after each, or on none. Returns whether there were any.
+    pub fn scatter(
+        &mut self,
+        device: &Arc<Device>,
+        commands: &mut Commands,
+        pipeline: &Pipeline,
+        tables: UpdatePass,
+    ) -> Result<bool> {
+        for (room, _) in &mut self.waiting {
+            if let Room::Host(values) = room {
+                let mut buffer = upload_buffer(device, size_of_val(&values[..]) as u64)?;
+                buffer.write(0, values.len()).copy_from_slice(values);
+                *room = Room::Mapped(buffer);
+            }
+        }
         let (frame, any) = (commands.frame(), !self.is_empty());
         self.spare.trim(frame);
-        for (buffer, update_count) in self.waiting.drain(..) {
+        for (room, update_count) in self.waiting.drain(..) {
+            let Room::Mapped(buffer) = room else { continue };
             let pass = UpdatePass { updates: buffer.address(), update_count, ..tables };
             commands.dispatch(pipeline, &pass, rows(update_count.div_ceil(64), 1));
             commands.barrier();
             self.spare.give(buffer, frame);
         }
-        any
+        Ok(any)
     }
 }

@@ -26,7 +26,9 @@ pub(crate) struct Surfaces {
     motion: Option<Image>,
     /// The anti-aliased light of this frame, and of the last.
     resolved: [Option<Image>; 2],
-    /// Whether the second of those was drawn.
+    /// Whether the images are those that the last shot drew.
+    same_images: bool,
+    /// Whether the second of `resolved` was drawn.
     has_resolved: bool,
     last_shot: Option<Shot>,
 }
@@ -47,12 +49,7 @@ impl Target {
         self.0.as_ref()?.motion.as_ref()
     }
 
-    pub(crate) fn fit(
-        &mut self,
-        device: &Arc<Device>,
-        commands: &mut Commands,
-        camera: &Camera,
-    ) -> Result<&mut Surfaces> {
+    pub(crate) fn fit(&mut self, device: &Arc<Device>, commands: &mut Commands, camera: &Camera) -> Result<()> {
         let size = camera.size;
         let buffer = |name, words: u32| Buffer::new(device, name, 4 * u64::from(words), Memory::Device);
         let surfaces = match self.0.take().filter(|surfaces| surfaces.size == size) {
@@ -67,6 +64,7 @@ impl Target {
                 radiance: None,
                 motion: None,
                 resolved: [None, None],
+                same_images: false,
                 has_resolved: false,
                 last_shot: None,
             },
@@ -92,8 +90,9 @@ impl Target {
         for (slot, kind, wanted) in images.into_iter().filter(|(slot, _, wanted)| slot.is_some() != *wanted) {
             *slot = wanted.then(|| Image::new(device, kind, size.into())).transpose()?;
             slot.iter().for_each(|image| commands.prepare_picture(image));
+            surfaces.same_images = false;
         }
-        Ok(surfaces)
+        Ok(())
     }
 }
 
@@ -112,7 +111,7 @@ impl Surfaces {
             view.flags |= VIEW_HAS_HISTORY;
         }
         self.resolved.swap(0, 1);
-        self.has_resolved = last.is_some_and(|last| last.camera.is_anti_aliased());
+        self.has_resolved = std::mem::replace(&mut self.same_images, true);
         from_this_eye(&last.unwrap_or(*shot).steady())
     }
 

@@ -131,7 +131,9 @@ impl Engine {
         self.lights.placed.extend(lights.iter().filter_map(|(&light, own)| {
             let (placed, visible) =
                 world_from_local(own, |other| placing.get_or_init(|| world.view::<Placing>()).get(other));
-            visible.then(|| PlacedLight { light, position: placed.translation, direction: -placed.matrix3.z_axis })
+            visible
+                .then(|| PlacedLight { light, position: placed.translation, direction: -placed.matrix3.z_axis })
+                .filter(PlacedLight::is_finite)
         }));
     }
 

@@ -85,7 +85,8 @@ impl InstanceSystem {
             self.rebuild(world, scene)?;
         }
         self.move_descendants();
-        self.write_moved(world, scene, threads)
+        self.write_moved(world, scene, threads);
+        Ok(())
     }
 
     /// The entity that an instance slot shows, with the part of its model.
@@ -152,7 +153,7 @@ impl InstanceSystem {
         released.iter().for_each(|&(slot, mesh)| scene.release_slot(slot, mesh));
         if !released.is_empty() {
             scene
-                .updates(released.len())?
+                .updates(released.len())
                 .iter_mut()
                 .zip(released)
                 .for_each(|(update, (slot, _))| *update = slot.clear());
@@ -160,7 +161,7 @@ impl InstanceSystem {
         let admitted = self.admit(arrivals, world, scene);
         let slots_of = |id: u32| slots(&self.records[id as usize], &self.next_slots);
         let looks: Vec<_> = looks.iter().flat_map(|(&id, look)| slots_of(id).map(move |slot| (slot, look))).collect();
-        let admitted = admitted.and(scene.set_looks(&looks));
+        scene.set_looks(&looks);
         for index in idle_models {
             if let Some(idle) = self.models[index as usize].take_if(|model| model.entities == 0) {
                 scene.remove_model(&idle.meshes);
@@ -250,12 +251,12 @@ impl InstanceSystem {
         world: &mut World,
         scene: &mut Scene,
         threads: impl FnOnce() -> Option<&'a ThreadPool>,
-    ) -> Result<(), RenderError> {
+    ) {
         let changed = self.watch.blocks.iter().enumerate().filter(|(_, block)| block.has(Change::Moved));
         self.moved.clear();
         self.moved.extend(changed.map(|(block, flags)| Moved { block, bits: flags.take(Change::Moved), instances: 0 }));
         if self.moved.is_empty() {
-            return Ok(());
+            return;
         }
         puffin::profile_function!();
         let Self { records, models, next_slots, watch, moved, .. } = self;
@@ -290,9 +291,8 @@ impl InstanceSystem {
             }
             match moved.iter().map(|moved| moved.instances).sum() {
                 0 => {}
-                total => share(moved, scene.updates(total)?, threads.is_some(), &write),
+                total => share(moved, scene.updates(total), threads.is_some(), &write),
             }
-            Ok(())
         };
         match threads {
             Some(threads) => threads.install(run),

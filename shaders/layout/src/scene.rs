@@ -85,15 +85,13 @@ crate::reflect::shared! {
         /// The BVH child of that group. Those of the others follow.
         tail_child: u32,
         /// Unused.
-        padding: [u32; 3],
+        padding: [u32; 4],
         /// A bit for each attribute plane.
         planes: u32,
         /// Octahedral coordinates run from minus this to plus this.
         normal_scale: f32,
         /// The spacing of UVs.
         uv_step: f32,
-        /// The geometric error of the leaves.
-        leaf_error: f32,
     }
 
     /// A mesh at a place in the world.

@@ -2,10 +2,6 @@
 
 use clastic_geometry::Mesh;
 
-/// The coarsest pages are kept with the roots until they come to this many bytes, so that a model looks like itself from
-/// its first frame.
-const LEAST_ROOT_BYTES: u32 = 8 << 10;
-
 /// For each page, a list of pages.
 pub(crate) struct Links {
     starts: Vec<u32>,
@@ -31,7 +27,7 @@ pub(crate) struct PageGraph {
     pub children: Links,
     /// Each page's size on the GPU.
     pub bytes: Vec<u32>,
-    /// The pages from this one on are always resident. They include every root.
+    /// [`Mesh::first_root_page`]. The pages from there on are always resident.
     pub first_root: u32,
 }
 
@@ -48,14 +44,7 @@ impl PageGraph {
             }
         }
         let bytes: Vec<u32> = mesh.pages.iter().map(|page| page.resident_bytes).collect();
-        let mut first_root =
-            mesh.groups.iter().position(|group| group.is_root()).map_or(0, |group| page_of[group]) as usize;
-        while first_root > 0
-            && bytes[first_root..].iter().map(|&bytes| u64::from(bytes)).sum::<u64>() < LEAST_ROOT_BYTES.into()
-        {
-            first_root -= 1;
-        }
         let parents = Links::new(count, pairs.iter().map(|&(parent, child)| (child, parent)).collect());
-        Self { parents, children: Links::new(count, pairs), bytes, first_root: first_root as u32 }
+        Self { parents, children: Links::new(count, pairs), bytes, first_root: mesh.first_root_page() as u32 }
     }
 }

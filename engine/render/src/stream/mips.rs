@@ -7,14 +7,6 @@ use clastic_gpu::{Device, Image, ImageKind, Texels};
 
 use crate::error::Result;
 
-/// A texture's levels up to this side are always resident.
-pub(crate) const SMALLEST_SIDE: u32 = 64;
-
-/// The largest level with no side longer than `side`.
-pub(crate) fn first_level(texture: &Texture, side: u32) -> usize {
-    Texture::level_sizes(texture.size).take_while(|size| size[0].max(size[1]) > side).count()
-}
-
 fn kind(device: &Device, format: TextureFormat) -> ImageKind {
     let (srgb, compressed) = (format.is_srgb(), device.capabilities().block_compression);
     ImageKind::Texture(match format {

@@ -38,6 +38,8 @@ use crate::{GpuModel, RenderError};
 
 /// Reads run this many frames' uploads ahead.
 const READ_AHEAD: u64 = 2;
+/// Memory that the device refused is asked for again after this long.
+const RETRY_DELAY: Duration = Duration::from_secs(5);
 /// The rate of uploads is a mean over this long.
 const RATE_WINDOW: Duration = Duration::from_millis(500);
 
@@ -95,12 +97,20 @@ pub struct StreamProblem {
 }
 
 #[derive(Default)]
-pub(crate) struct Problems(Vec<StreamProblem>);
+pub(crate) struct Problems {
+    found: Vec<StreamProblem>,
+    /// Whether the device has refused memory since this was last reset.
+    starved: bool,
+}
 
 impl Problems {
+    /// Without a model, the problem is the device's memory.
     fn report(&mut self, model: Option<&GpuModel>, cause: RenderError) {
-        if model.is_none_or(|model| !model.reported.swap(true, Relaxed)) {
-            self.0.push(StreamProblem { file: model.and_then(|model| model.source.file()).map(Path::to_owned), cause });
+        let known = model
+            .map_or_else(|| std::mem::replace(&mut self.starved, true), |model| model.reported.swap(true, Relaxed));
+        if !known {
+            self.found
+                .push(StreamProblem { file: model.and_then(|model| model.source.file()).map(Path::to_owned), cause });
         }
     }
 }
@@ -124,6 +134,8 @@ pub struct Streamer {
     /// The budgets that the page table was last made for, unless meshes have come or gone since.
     table_for: Option<Budgets>,
     problems: Problems,
+    /// When the device first refused memory since the last retry.
+    starved_at: Option<Instant>,
     stats: StreamStats,
     /// The last frame in which the view or the page table changed.
     changed_in: FrameId,
@@ -147,6 +159,7 @@ impl Streamer {
             page_count: 0,
             table_for: None,
             problems: Problems::default(),
+            starved_at: None,
             stats: StreamStats::default(),
             changed_in: FrameId::default(),
             window: (Instant::now(), 0),
@@ -160,7 +173,7 @@ impl Streamer {
 
     /// The problems since the last call.
     pub fn take_problems(&mut self) -> Vec<StreamProblem> {
-        std::mem::take(&mut self.problems.0)
+        std::mem::take(&mut self.problems.found)
     }
 
     /// Whether a finished frame has shown the view as it is, and nothing is left to do for it. It does the planner's work
@@ -215,7 +228,10 @@ impl Streamer {
     }
 
     fn hear_from(&mut self, pages: &mut Pages) {
-        self.problems.0.append(&mut pages.problems.0);
+        self.problems.found.append(&mut pages.problems.found);
+        if std::mem::take(&mut pages.problems.starved) | std::mem::take(&mut self.problems.starved) {
+            self.starved_at.get_or_insert_with(Instant::now);
+        }
         let residency = &pages.residency;
         self.stats = StreamStats {
             resident_pages: residency.counts.resident_pages,
@@ -238,6 +254,15 @@ impl Streamer {
             if self.table_for == Some(self.budgets) { shared.pages.try_lock() } else { Some(shared.pages.lock()) };
         let mut page_bytes = 0;
         if let Some(mut pages) = pages {
+            // A host that sets a new budget, or takes a model away, may have freed memory.
+            if self
+                .starved_at
+                .take_if(|at| self.table_for != Some(self.budgets) || at.elapsed() > RETRY_DELAY)
+                .is_some()
+            {
+                pages.retry();
+                self.textures.retry();
+            }
             pages.keep_to(self.budgets);
             self.table_for = None;
             page_bytes = pages.install(commands, if self.textures.is_settled() { budget } else { budget - budget / 4 });

@@ -10,9 +10,9 @@ use super::reads::{Reads, Workers};
 use super::requests::Requests;
 use super::residency::{Order, Residency, State};
 use super::{Budgets, Problems};
-use crate::GpuModel;
 use crate::error::Result;
 use crate::table::{Batches, Spares, Table};
+use crate::{GpuModel, RenderError};
 
 /// A job decodes pages until it has this many bytes, which takes a millisecond or two.
 const JOB_BYTES: u64 = 256 << 10;
@@ -43,6 +43,8 @@ pub(crate) struct Pages {
     budgets: Budgets,
     /// What the pool came to when the device last refused it a block.
     device_limit: u64,
+    /// Whether it has refused a job its buffer.
+    starved: bool,
     /// By mesh index: the model, and which of its meshes.
     meshes: Vec<Option<(Arc<GpuModel>, usize)>>,
     blocks: Vec<Option<Buffer>>,
@@ -62,6 +64,7 @@ impl Pages {
             device: device.clone(),
             budgets,
             device_limit: u64::MAX,
+            starved: false,
             meshes: Vec::new(),
             blocks: Vec::new(),
             emptied: Vec::new(),
@@ -85,12 +88,14 @@ impl Pages {
 
     /// Evicts what does not fit `budgets` beside the roots that there now are.
     pub fn keep_to(&mut self, budgets: Budgets) {
-        // A host that sets a new budget may have freed memory too.
-        if std::mem::replace(&mut self.budgets, budgets) != budgets {
-            self.device_limit = u64::MAX;
-        }
+        self.budgets = budgets;
         self.residency.set_budget(budgets.geometry_bytes.min(self.device_limit));
         self.fit_blocks();
+    }
+
+    /// Lets it ask the device again for memory that was refused.
+    pub fn retry(&mut self) {
+        (self.device_limit, self.starved) = (u64::MAX, false);
     }
 
     /// Reads the requests of the frames that have finished, and starts jobs for the most wanted pages.
@@ -101,7 +106,7 @@ impl Pages {
             self.heard_from = list.frame;
         });
         let most_bytes = self.budgets.read_ahead_bytes();
-        while self.reads.bytes < most_bytes {
+        while self.reads.bytes < most_bytes && !self.starved {
             let (mut tasks, mut offset) = (Vec::new(), 0);
             while let Some(order) = (offset < JOB_BYTES.min(most_bytes)).then(|| self.residency.next_order()).flatten()
             {
@@ -152,6 +157,12 @@ impl Pages {
         {
             let (staging, errors) = match result {
                 Ok(decoded) => decoded,
+                Err(error @ RenderError::Gpu(_)) => {
+                    tasks.iter().for_each(|task| _ = self.residency.cancel(task.order));
+                    self.starved = true;
+                    self.problems.report(None, error);
+                    continue;
+                }
                 Err(error) => {
                     tasks.iter().for_each(|task| self.residency.fail(task.order));
                     self.problems.report(Some(&tasks[0].model), error);
@@ -182,7 +193,7 @@ impl Pages {
     pub fn update_table(&mut self, commands: &mut Commands, table: &mut Table, pipeline: &Pipeline) -> Result<bool> {
         table.reserve::<PageSlot>(&self.device, commands, "the page table", self.residency.pages.len())?;
         if self.residency.changed_count() > 0 {
-            let updates = self.updates.push(&self.device, self.residency.changed_count())?;
+            let updates = self.updates.push(&self.device, self.residency.changed_count());
             for ((id, page), update) in self.residency.take_changed().zip(updates) {
                 let address = match page.state {
                     State::Resident(place) => self.blocks[place.block as usize]
@@ -202,7 +213,12 @@ impl Pages {
             }
         }
         self.emptied.clear();
-        Ok(self.updates.scatter(commands, pipeline, UpdatePass { pages: table.pointer(), ..UpdatePass::default() }))
+        self.updates.scatter(
+            &self.device,
+            commands,
+            pipeline,
+            UpdatePass { pages: table.pointer(), ..UpdatePass::default() },
+        )
     }
 }
 

@@ -373,10 +373,14 @@ impl Residency {
         Some(place)
     }
 
-    /// Gives up an order's page for good, and with it all that would refine it.
+    /// Gives up an order's page, and with it all that would refine it. Returns whether it still stood.
+    pub fn cancel(&mut self, order: Order) -> bool {
+        self.place(order).inspect(|_| self.evict(order.page)).is_some()
+    }
+
+    /// The same, for good.
     pub fn fail(&mut self, order: Order) {
-        if self.place(order).is_some() {
-            self.evict(order.page);
+        if self.cancel(order) {
             self.pages[order.page as usize].state = State::Failed;
         }
     }

@@ -12,12 +12,12 @@ use clastic_layout::IMAGE_SLOTS;
 
 use super::reads::{Reads, Workers};
 use super::{Budgets, Problems, mips};
-use crate::GpuModel;
 use crate::error::Result;
 use crate::table::Table;
+use crate::{GpuModel, RenderError};
 
 /// Limits on the side, each twice the one before.
-const LIMITS: usize = (Texture::MAX_SIDE / mips::SMALLEST_SIDE).ilog2() as usize + 1;
+const LIMITS: usize = (Texture::MAX_SIDE / Texture::SMALLEST_SIDE).ilog2() as usize + 1;
 /// Each finished image costs the frame two barriers.
 const IMAGES_PER_FRAME: usize = 32;
 /// The most that are read at once.
@@ -35,8 +35,18 @@ struct Used {
 struct Slot {
     /// With its first level.
     finer: Option<(Image, usize)>,
-    /// While it is read, and for good once that has failed.
-    busy: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Idle,
+    Reading,
+    /// The device had no memory for it.
+    Starved,
+    /// It could not be read, and is not tried again.
+    Failed,
 }
 
 /// A texture of a model in use.
@@ -107,7 +117,7 @@ impl Textures {
     /// What a model's textures take under each limit.
     fn needs(&self, model: &GpuModel) -> [u64; LIMITS] {
         let under = |limit: usize, texture: &Texture| {
-            let [smallest, first] = [0, limit].map(|limit| mips::first_level(texture, side(&self.device, limit)));
+            let [smallest, first] = [0, limit].map(|limit| texture.first_level(side(&self.device, limit)));
             mips::bytes(&self.device, texture, smallest)
                 + if first < smallest { mips::bytes(&self.device, texture, first) } else { 0 }
         };
@@ -159,7 +169,9 @@ impl Textures {
     pub fn order(&mut self, budgets: &Budgets) {
         let (budget, most_bytes) = (budgets.texture_bytes, budgets.read_ahead_bytes());
         // An image and the one that replaces it exist together for a while, and the smaller is a quarter of the larger.
-        let limit = self.needed.iter().rposition(|&bytes| bytes <= budget / 5 * 4).unwrap_or(0);
+        let highest = |tenths: u64| self.needed.iter().rposition(|&bytes| bytes <= budget / 10 * tenths).unwrap_or(0);
+        // It rises only with room to spare, so that one model that comes and goes does not have all textures read again.
+        let limit = self.limit.clamp(highest(7), highest(8));
         if std::mem::replace(&mut self.limit, limit) != limit {
             self.wait_for_all();
         }
@@ -168,18 +180,22 @@ impl Textures {
         {
             let (side, device, room) = (self.side(), self.device.clone(), budget.saturating_sub(self.bytes));
             let idle = self.read_count == 0;
-            if let Some((model, slot)) = self.find(key).filter(|(_, slot)| !slot.busy) {
+            if let Some((model, slot)) = self.find(key).filter(|(_, slot)| slot.state != State::Reading) {
                 let texture = &model.source.textures[key.texture];
-                let [smallest, level] = [mips::SMALLEST_SIDE, side].map(|side| mips::first_level(texture, side));
+                let [smallest, level] = [Texture::SMALLEST_SIDE, side].map(|side| texture.first_level(side));
                 let (held, bytes) =
                     (slot.finer.as_ref().map_or(smallest, |(_, level)| *level), mips::bytes(&device, texture, level));
-                if level == smallest {
+                let can_read = slot.state == State::Idle;
+                if level == smallest || (level > held && !can_read) {
                     let finer = slot.finer.take();
                     self.forget(finer, &model.images[key.texture]);
-                } else if level < held && bytes > room && !idle {
-                    return;
-                } else if level != held {
-                    slot.busy = true;
+                } else if level < held && bytes > room {
+                    // Images that shrink come first in line, and make room as they arrive.
+                    if !idle {
+                        return;
+                    }
+                } else if level != held && can_read {
+                    slot.state = State::Reading;
                     (self.bytes, self.read_count) = (self.bytes + bytes, self.read_count + 1);
                     let work = move || read(&device, &model.source.textures[key.texture], level);
                     self.reads.start(Read { key, level, bytes }, "texture", bytes, work);
@@ -187,6 +203,13 @@ impl Textures {
             }
             self.waiting.pop_front();
         }
+    }
+
+    /// Lets it ask the device again for memory that was refused.
+    pub fn retry(&mut self) {
+        let slots = self.used.values_mut().flat_map(|used| &mut used.textures);
+        slots.filter(|slot| slot.state == State::Starved).for_each(|slot| slot.state = State::Idle);
+        self.wait_for_all();
     }
 
     /// Puts every texture in line, the largest images first.
@@ -235,7 +258,7 @@ impl Textures {
             if let Some((model, slot)) = self.find(read.key) {
                 commands.update(&table, 4 * u64::from(model.images[read.key.texture].index()), &[image.index()]);
                 freed = slot.finer.replace((image, read.level)).map_or(0, |(old, _)| old.bytes());
-                slot.busy = false;
+                slot.state = State::Idle;
                 // The limit may have changed meanwhile.
                 self.waiting.push_front(read.key);
             }
@@ -250,7 +273,13 @@ impl Textures {
             let (read, result) = self.reads.take(u64::MAX)?;
             match (result, self.find(read.key)) {
                 (Ok((image, staging)), Some(_)) => return Some((read, image, staging, 0)),
-                (Err(error), Some((model, _))) => problems.report(Some(&model), error),
+                (Err(error), Some((model, slot))) => {
+                    let starved = matches!(error, RenderError::Gpu(_));
+                    slot.state = if starved { State::Starved } else { State::Failed };
+                    problems.report((!starved).then_some(&model), error);
+                    // If it was to shrink, it must now go.
+                    self.waiting.push_front(read.key);
+                }
                 (_, None) => {}
             }
             (self.bytes, self.read_count) = (self.bytes - read.bytes, self.read_count - 1);
@@ -259,7 +288,7 @@ impl Textures {
 }
 
 fn side(device: &Device, limit: usize) -> u32 {
-    (mips::SMALLEST_SIDE << limit).min(device.capabilities().max_side)
+    (Texture::SMALLEST_SIDE << limit).min(device.capabilities().max_side)
 }
 
 fn read(device: &Arc<Device>, texture: &Texture, level: usize) -> Result<(Image, Buffer)> {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use clastic::geometry::{ClusterId, Material, Model, Triangles};
 use clastic::glam::{DVec3, UVec2, Vec2, Vec3, Vec4, dvec3};
-use clastic::gpu::GpuError;
-use clastic::{Capture, DeviceOptions, Placement, RenderError};
+use clastic::gpu::{Buffer, GpuError, Memory};
+use clastic::{Capture, DeviceOptions, GpuMaterial, Mesh, Placement, RenderError, Transform};
 use clastic_testkit::painted::{card, image, map};
 use clastic_testkit::{Random, Soup, shapes};
 
@@ -172,30 +172,52 @@ fn textures_lose_their_largest_levels_to_fit_and_get_them_back() {
             assert_near(light_at(&capture, 101, y) - light_at(&capture, 102, y), Vec3::splat(contrast), 0.03)
         });
     }
+    // An override keeps them when their own model has gone, and an edit of its entity does not read them again.
+    let source = rig.get::<Mesh>(panel).model.clone();
+    let material = GpuMaterial::new(rig.runner.engine.device(), &source.materials()[0], Some(&source)).unwrap();
+    let other = rig.show(square(2.0, 1, Vec3::ONE), Placement::default());
+    rig.get::<Mesh>(other).material = Some(Arc::new(material));
+    rig.frame();
     rig.world.despawn(panel).unwrap();
+    for tint in [0.5, 1.0] {
+        rig.get::<Mesh>(other).tint.x = tint;
+        let capture = rig.frame();
+        assert_near(light_at(&capture, 101, 9) - light_at(&capture, 102, 9), Vec3::ONE.with_x(tint), 0.03);
+    }
+    rig.world.despawn(other).unwrap();
     rig.frame();
     assert_eq!(rig.runner.engine.stream_stats().texture_bytes, 0);
 }
 
 #[test]
 fn running_out_of_device_memory_is_an_error_or_a_coarser_picture_and_passes() {
-    let mut rig = Rig::with(DeviceOptions { memory_limit: 48 << 20, ..DeviceOptions::default() });
+    let mut rig = Rig::with(DeviceOptions { memory_limit: 96 << 20, ..DeviceOptions::default() });
     distinct_rocks(&mut rig, &PAGED, 4);
+    let glass = rig.show(square(1.0, 1, Vec3::ONE), at(0.0, 0.0, 1.0));
+    rig.get::<Mesh>(glass).tint.w = 0.5;
     let good = rig.settled();
-    let size = std::mem::replace(&mut rig.camera().size, UVec2::splat(4096));
+    let size = std::mem::replace(&mut rig.camera().size, UVec2::splat(2048));
     assert!(matches!(rig.runner.frame(&mut rig.world), Err(RenderError::Gpu(GpuError::OutOfMemory { .. }))));
     rig.camera().size = size;
     assert_eq!(difference(&rig.settled(), &good), 0);
 
-    // The host takes nearly all that is left, and then the view wants more.
+    // The host takes all that is left, and many entities move at once.
     let device = rig.runner.engine.device().clone();
-    let hog = clastic::gpu::Buffer::new(
-        &device,
-        "the host's",
-        device.free_bytes() - (400 << 10),
-        clastic::gpu::Memory::Device,
-    )
-    .unwrap();
+    let hog = |spared: u64| {
+        Buffer::new(&device, "the host's", (device.free_bytes() - spared) & !255, Memory::Device).unwrap()
+    };
+    let (all, model) = (hog(1024), rig.get::<Mesh>(glass).clone());
+    let crowd: Vec<_> =
+        rig.world.spawn_batch((0..5000).map(|_| (model.clone(), Transform::at(DVec3::Z * 9.0)))).collect();
+    rig.runner.engine.update(&mut rig.world).unwrap();
+    assert!(rig.runner.frame(&mut rig.world).is_err());
+    crowd.into_iter().chain([glass]).for_each(|entity| rig.world.despawn(entity).unwrap());
+    drop(all);
+    assert!(difference(&rig.settled(), &good) > 100);
+    assert_eq!(rig.runner.engine.instance_count(), 4);
+
+    // It takes nearly all that is left, and then the view wants more.
+    let most = hog(400 << 10);
     (rig.camera().culling, rig.camera().pixel_error) = (false, 0.0);
     rig.runner.settle(&mut rig.world).unwrap();
     let problems = rig.runner.engine.take_stream_problems();
@@ -203,7 +225,7 @@ fn running_out_of_device_memory_is_an_error_or_a_coarser_picture_and_passes() {
         !problems.is_empty()
             && problems.iter().all(|problem| matches!(problem.cause, RenderError::Gpu(GpuError::OutOfMemory { .. })))
     );
-    drop(hog);
+    drop(most);
     assert_whole(&rig.settled(), 4);
     rig.runner.engine.budgets().geometry_bytes += 1;
     rig.settled();
