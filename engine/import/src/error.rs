@@ -42,3 +42,6 @@ macro_rules! ensure {
     };
 }
 pub(crate) use {ensure, invalid};
+
+/// Begins the warning for a text file that can be read, but seems to be only the start of one.
+pub const MAY_BE_TRUNCATED: &str = "the file may be truncated";

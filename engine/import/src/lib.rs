@@ -19,7 +19,7 @@ mod source;
 mod stl;
 mod text;
 
-pub use error::ImportError;
+pub use error::{ImportError, MAY_BE_TRUNCATED};
 pub use files::SourceFiles;
 pub use folder::{Folder, read_file};
 pub use image::SourceImage;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::assemble::{CREASE_DEGREES, join};
 use crate::error::{Result, ensure};
 use crate::text::{self, Cursor};
-use crate::{ModelData, SourceMesh, limits};
+use crate::{MAY_BE_TRUNCATED, ModelData, SourceMesh, limits};
 
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
@@ -116,7 +116,7 @@ fn read_ascii(text: Cursor, data: &mut ModelData) -> Result<()> {
     let ended = matches!(&last[..], b"endsolid" | b"end" | b"endfacet");
     ensure!(ended && vertices == 3 * facets, "the file is truncated: it ends within a solid");
     if last == b"endfacet" {
-        data.warnings.push("the file does not end with endsolid, and may be truncated".into());
+        data.warnings.push(format!("{MAY_BE_TRUNCATED}; if it is whole, end it with a line endsolid"));
     }
     data.meshes[0].origin = origin;
     data.meshes[0].positions = join(&chunks.iter().map(|chunk| &chunk.positions).collect::<Vec<_>>());

@@ -22,6 +22,8 @@ use crate::{Catalog, Library, Loader, Pending, Problem, Show, Snapshot};
 const TICK: Duration = Duration::from_millis(5);
 /// How often to scan while something cannot be watched.
 const POLL: Duration = Duration::from_millis(400);
+/// How often to see that the cache still holds the loaded models.
+const AUDIT: Duration = Duration::from_secs(1);
 
 enum Message {
     Changed(Option<notify::Event>),
@@ -105,10 +107,15 @@ impl<T: Send + Sync + 'static> Follower<T> {
         let mut published: Vec<Arc<Snapshot<T>>> = Vec::new();
         let (mut next_scan, mut rest_until, mut had_events, mut news) =
             (Some(Instant::now()), Instant::now(), false, false);
+        let mut next_audit = Instant::now() + AUDIT;
         self.cover();
         loop {
             let start = Instant::now();
             news |= self.shelf.poll();
+            if self.watch.is_some() && next_audit <= start {
+                news |= self.shelf.forget_lost();
+                next_audit = Instant::now() + AUDIT.max(start.elapsed() * 100);
+            }
             if self.watch.as_mut().is_some_and(Watch::release) {
                 (next_scan, had_events) = (Some(start), true);
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clastic_geometry::Model;
+use clastic_import::MAY_BE_TRUNCATED;
 use clastic_jobs::Job;
 use parking_lot::Mutex;
 
@@ -46,8 +47,8 @@ struct Attempt<T> {
 
 struct Version<T> {
     asset: Arc<Asset<T>>,
-    /// That of the baked model.
-    key: u128,
+    /// That of the baked model; `None` once the file that its pages were in has gone.
+    key: Option<u128>,
 }
 
 /// A model's last good version, and what it was made from.
@@ -86,6 +87,21 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         }
     }
 
+    /// Forgets the attempts whose pages were in a file that has gone, as when the cache is emptied. Returns whether there
+    /// were any.
+    pub fn forget_lost(&mut self) -> bool {
+        let mut lost = false;
+        for good in self.good.values_mut() {
+            if good.version.key.is_some() && good.version.asset.model.file().is_some_and(|file| !file.exists()) {
+                good.version.key = None;
+                if self.attempts.get(&good.file).is_some_and(|attempt| Arc::ptr_eq(&attempt.reads, &good.reads)) {
+                    lost |= self.attempts.remove(&good.file).is_some();
+                }
+            }
+        }
+        lost
+    }
+
     /// Whether it should be polled again soon.
     pub fn is_working(&self) -> bool {
         self.attempts.values().any(|attempt| matches!(attempt.state, State::Running(_) | State::Doubtful(..)))
@@ -105,7 +121,7 @@ impl<T: Send + Sync + 'static> Shelf<T> {
                 State::Running(job) => match job.poll(Duration::ZERO).map(|result| result?) {
                     None => continue,
                     Some(_) if attempt.reads.lock().interrupted => State::Waiting,
-                    Some(Ok((asset, key))) => State::Loaded(Version { asset: Arc::new(asset), key }),
+                    Some(Ok((asset, key))) => State::Loaded(Version { asset: Arc::new(asset), key: Some(key) }),
                     Some(Err(problem)) if attempt.live => State::Doubtful(problem, Instant::now() + PATIENCE),
                     Some(Err(problem)) => State::Failed(problem),
                 },
@@ -166,9 +182,9 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         if let Some(good) = self.good.get(id) {
             if Arc::ptr_eq(&good.reads, &attempt.reads) {
                 return;
-            } else if good.version.key == loaded.key && good.options == attempt.options {
+            } else if good.version.is_same(loaded) && good.options == attempt.options {
                 loaded.asset = good.version.asset.clone();
-            } else if let Some(warning) = good.spoilt_texture(file, &loaded.asset.model) {
+            } else if let Some(warning) = good.spoilt(file, &loaded.asset.model) {
                 let problem =
                     Problem::error(format!("keeping the last good version, because with the new files {warning}"));
                 return attempt.state = State::Failed(problem);
@@ -180,17 +196,28 @@ impl<T: Send + Sync + 'static> Shelf<T> {
     }
 }
 
+impl<T> Version<T> {
+    /// A shipped file keeps its key when its folder is renamed, but its pages are then elsewhere.
+    fn is_same(&self, other: &Self) -> bool {
+        self.key == other.key && self.asset.model.file() == other.asset.model.file()
+    }
+}
+
 impl<T> Good<T> {
-    /// A model loads even when a texture is damaged, with a warning. This finds a new warning that can only have come
-    /// from saving an image.
-    fn spoilt_texture<'a>(&self, file: &ModelFile, new: &'a Model) -> Option<&'a String> {
+    /// A model loads, with a warning, even when a texture is damaged or its text is cut short. This finds a new warning
+    /// that says the latter, or that can only have come from saving an image.
+    fn spoilt<'a>(&self, file: &ModelFile, new: &'a Model) -> Option<&'a String> {
         let reads = self.reads.lock();
         let changed: Vec<&str> = reads::changed(&reads.stamps, &file.files).collect();
         let is_image =
             |key: &&str| IMAGES.contains(&names::split_extension(key).1) && file.files.entries.contains_key(*key);
         let only_images = self.file == file_id(file) && !changed.is_empty() && changed.iter().all(is_image);
         let old = &self.version.asset.model.warnings;
-        new.warnings.iter().find(|warning| only_images && new.warnings.len() > old.len() && !old.contains(warning))
+        let spoils = |warning: &&String| match warning.starts_with(MAY_BE_TRUNCATED) {
+            true => self.file == file_id(file),
+            false => only_images && new.warnings.len() > old.len(),
+        };
+        new.warnings.iter().filter(|warning| !old.contains(warning)).find(spoils)
     }
 }
 

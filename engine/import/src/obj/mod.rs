@@ -16,7 +16,7 @@ use crate::gallery::Gallery;
 use crate::polygon::Triangulator;
 use crate::side_files::SideFiles;
 use crate::text::{self, Cursor};
-use crate::{Folder, ModelData, SourceMesh, limits};
+use crate::{Folder, MAY_BE_TRUNCATED, ModelData, SourceMesh, limits};
 use chunk::Chunk;
 pub(crate) use mtl::Library;
 
@@ -79,6 +79,9 @@ pub(crate) fn read(file: &[u8], name: String, library: &Library, side: &SideFile
     let cutter = Cutter { text, counts, positions: &mesh.positions, slots: &slots, keyed: has_uvs || has_normals };
     let cut: Vec<_> = chunks.par_iter().zip(befores).map(|(chunk, before)| cutter.cut(chunk, before)).collect();
     let (faces, tangled): (Vec<Faces>, Vec<usize>) = cut.into_iter().collect::<Result<_>>()?;
+    if seems_truncated(file, &chunks, &faces, counts[0]) {
+        gallery.warnings.push(format!("{MAY_BE_TRUNCATED}; if it is whole, end it with a line break"));
+    }
     let keys = assemble::add_faces(&mut mesh, faces)?;
     fn gather<T: bytemuck::Pod + Send + Sync>(keys: &[[u32; 2]], kind: usize, pieces: Vec<&Vec<T>>) -> Vec<T> {
         let values = join(&pieces);
@@ -96,6 +99,18 @@ pub(crate) fn read(file: &[u8], name: String, library: &Library, side: &SideFile
     warnings.extend(ignored(&chunks).chain(Triangulator::warning(tangled.iter().sum())));
     chunks.into_par_iter().for_each(drop);
     Ok(ModelData { nodes: vec![Node::SINGLE], meshes: vec![mesh], materials, images: gallery.images, warnings })
+}
+
+/// OBJ has no counts and no closing word. But a file that is cut at random ends within a line, and leaves a face
+/// unfinished or some of its `vertices` in no face.
+fn seems_truncated(file: &[u8], chunks: &[Chunk], faces: &[Faces], vertices: usize) -> bool {
+    if matches!(file.last(), Some(b'\n' | b'\r')) {
+        return false;
+    }
+    let mut used = vec![false; vertices];
+    faces.iter().flat_map(|faces| faces.triangles.as_flattened()).for_each(|&vertex| used[vertex as usize] = true);
+    let last = chunks.iter().rev().find_map(|chunk| chunk.polygons.last());
+    used.contains(&false) || last.is_some_and(|polygon| polygon.corners < 3)
 }
 
 /// Vertex colours, which run to 1 or to 255.

@@ -153,3 +153,44 @@ fn a_mod_that_the_player_links_in_is_watched() {
         settled(&live, |world| triangles(world, "linked:a") == Some(u64::from(12 * quads * quads)));
     }
 }
+
+#[test]
+fn half_of_a_text_model_keeps_the_last_good_version() {
+    let obj = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nv 2 2 1\nf 1 2 3\nf 2 4 3\nf 3 4 5\n";
+    let facet = "facet\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\nendfacet\n";
+    let stl = format!("solid\n{}endsolid\n", facet.repeat(3));
+    for (name, whole, cut) in [("m/a.obj", obj, 9), ("m/a.stl", &stl, facet.len() + 9)] {
+        let rig = Rig::new();
+        let live = rig.write(name, whole).start(Show::World, true);
+        settled(&live, |_| true);
+        rig.write(name, &whole[..whole.len() - cut]);
+        let world = settled(&live, |world| !world.problems.is_empty());
+        assert_says(&world.problems, &["last good version", "truncated"]);
+        assert_eq!(triangles(&world, "m:a"), Some(3));
+        // Some exporters write no last line break.
+        rig.write(name, whole.trim_end());
+        settled(&live, |world| world.problems.is_empty());
+    }
+}
+
+#[test]
+fn a_model_is_baked_again_when_the_cache_is_deleted_under_it() {
+    let rig = Rig::new();
+    let live = rig.write("m/a.ply", rock(48)).start(Show::World, true);
+    let before = settled(&live, |_| true).models[&id("m:a")].clone();
+    fs::remove_dir_all(rig.path("../cache")).unwrap();
+    let after = settled(&live, |world| !Arc::ptr_eq(&world.models[&id("m:a")], &before));
+    after.models[&id("m:a")].model.verify().unwrap();
+}
+
+#[test]
+fn a_shipped_model_reads_its_pages_from_where_its_folder_has_moved() {
+    let rig = Rig::new();
+    let baked = rig.write("m/a.ply", rock(48)).world().models[&id("m:a")].model.file().unwrap().to_owned();
+    rig.write("one/mod.toml", "id = 'shipped'").write("one/a.clastic", fs::read(baked).unwrap());
+    let live = rig.start(Show::World, true);
+    settled(&live, |_| true);
+    fs::rename(rig.path("one"), rig.path("two")).unwrap();
+    let has_moved = |world: &Snapshot| world.catalog.mods.iter().any(|each| each.path().unwrap().ends_with("two"));
+    settled(&live, has_moved).models[&id("shipped:a")].model.verify().unwrap();
+}
