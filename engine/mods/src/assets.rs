@@ -10,7 +10,7 @@ use crate::scene::Scene;
 use crate::{AssetId, Catalog, Library, Mod, ModelOptions, Problem, names};
 
 /// `overrides/base/rocks/granite.glb` takes the place of `base:rocks/granite`.
-const OVERRIDES: &str = "overrides/";
+pub(crate) const OVERRIDES: &str = "overrides/";
 /// Looking for a likely name takes time, so only a mod's first few problems come with one.
 const SUGGESTIONS: usize = 10;
 
@@ -124,6 +124,12 @@ fn classify(owner: &mut Mod, library: &Library, named_scene: Option<&str>, docum
                     asset_id(key),
                     Provided { mod_id: mod_id.clone(), files: files.clone(), key: key.clone(), content },
                 ));
+            }
+        } else if names::is_foreign_model(key) {
+            // One that has been exported is just its author's original.
+            let message = "ignored: this format is not read; export the model as .glb";
+            if !owner.assets.contains(&asset_id(key)) {
+                owner.report(Problem::warning(message).in_file(&entry.name));
             }
         } else if let Some(message) = why_unused(key, &entry.store) {
             owner.report(Problem::warning(format!("ignored: {message}")).in_file(&entry.name));

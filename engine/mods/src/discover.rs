@@ -134,8 +134,9 @@ impl Scan<'_> {
                     return Err(Problem::error(message));
                 }
                 (_, extension) => {
-                    has_loose_assets |=
-                        assets::is_scene(&key) || self.scanner.library.extensions().any(|known| known == extension)
+                    has_loose_assets |= assets::is_scene(&key)
+                        || names::is_foreign_model(&key)
+                        || self.scanner.library.extensions().any(|known| known == extension)
                 }
             }
         }

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::archive::Archive;
+use crate::assets::OVERRIDES;
 use crate::{Problem, limits, names};
 
 /// The name of a mod's manifest.
@@ -205,19 +206,26 @@ impl Files {
         self.problems.push(Problem::warning(format!("ignored, because {message}")).in_file(entry.name));
     }
 
-    /// Zipping and unzipping often wrap a mod in one more folder. This takes that away, if it holds the manifest or
-    /// has the key `wrapper`.
+    /// Zipping and unzipping often wrap a mod in one more folder, with at most a readme or a picture beside it. This
+    /// takes that away, if it holds the manifest or overrides, or has the key `wrapper`.
     pub fn unwrapped(mut self, wrapper: Option<&str>) -> Self {
-        let Some((top, _)) = self.entries.keys().next().and_then(|key| key.split_once('/')) else { return self };
+        let Some((top, _)) = self.entries.keys().find_map(|key| key.split_once('/')) else { return self };
         let prefix = format!("{top}/");
-        if (wrapper == Some(top) || self.entries.contains_key(&(prefix.clone() + MANIFEST)))
-            && self.entries.keys().all(|key| key.starts_with(&prefix))
-        {
+        let inner = || self.entries.keys().filter_map(|key| key.strip_prefix(&prefix));
+        let has_manifest = inner().any(|key| key == MANIFEST);
+        let is_mod = has_manifest || wrapper == Some(top) || inner().any(|key| key.starts_with(OVERRIDES));
+        // Without a manifest to mark the top of the mod, a picture beside the folder may be a texture.
+        let is_note = |key: &str| match names::split_extension(key).1 {
+            _ if key.contains('/') => false,
+            "png" | "jpg" | "jpeg" => has_manifest,
+            extension => ["", "txt", "md", "pdf", "html", "url"].contains(&extension),
+        };
+        if is_mod && prefix != OVERRIDES && self.entries.keys().all(|key| key.starts_with(&prefix) || is_note(key)) {
             let strip = |(key, mut entry): (String, Entry)| {
                 entry.name.drain(..entry.name.find(['/', '\\']).map_or(0, |slash| slash + 1));
-                (key[prefix.len()..].to_owned(), entry)
+                Some((key.strip_prefix(&prefix)?.to_owned(), entry))
             };
-            self.entries = self.entries.into_iter().map(strip).collect();
+            self.entries = self.entries.into_iter().filter_map(strip).collect();
         }
         self
     }

@@ -54,9 +54,15 @@ pub(crate) fn is_archive(key: &str) -> bool {
     ["zip", "7z", "rar", "tar", "gz"].contains(&split_extension(key).1)
 }
 
+/// Whether a key is that of a model in a common format that is not read.
+pub(crate) fn is_foreign_model(key: &str) -> bool {
+    ["3ds", "3mf", "blend", "dae", "fbx", "skp", "step", "stp", "usd", "usda", "usdc", "usdz"]
+        .contains(&split_extension(key).1)
+}
+
 /// Whether a file or folder is one that systems and editors leave behind.
 pub(crate) fn is_clutter(name: &str) -> bool {
-    (name.starts_with('.') && name != "." && name != "..") || name == "__MACOSX"
+    (name.starts_with('.') && name != "." && name != "..") || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&name)
 }
 
 /// The id of a mod with this name: folded, with `_` for anything but letters, digits, `-` and `.`.

@@ -75,6 +75,8 @@ fn explain(message: &str, written: &str) -> String {
         _ if message.contains("expected a map") => {
             "make it a [heading], with a line such as name = \"1.0\" for each entry"
         }
+        _ if message.contains("expected digits") => "write a digit on each side of the point, as in 0.5",
+        _ if message.contains("invalid boolean") => "write true or false in small letters",
         _ if message.contains("duplicate key") => "keep only one of them",
         _ if message.contains("expected a string") || message.contains("must be quoted") => "put it in quotes",
         _ if message.starts_with("invalid type") || message.contains(';') || message.contains("such as") => {

@@ -185,3 +185,25 @@ fn one_asset_or_scene_file_is_shown_without_the_rest() {
     assert_says(&show(Show::Asset(id("m:bad.scene"))).problems, &["bad.scene.toml, line 1", "did you mean `place`?"]);
     assert_says(&show(Show::Asset(id("m:alone.scen3.x"))).problems, &["did you mean `m:alone.scene`?"]);
 }
+
+#[test]
+fn a_wrapping_folder_is_seen_through_whatever_its_name_and_beside_a_readme() {
+    let (rig, model) = (Rig::new(), rock(1));
+    rig.write("m/a.ply", &model).write("unzipped/unzipped/overrides/m/a.ply", &model);
+    rig.write("garden (1).zip", zip(&[("garden/overrides/m/a.ply", &model), ("desktop.ini", b"")]));
+    rig.write("x.zip", zip(&[("README.txt", b""), ("fox/mod.toml", b"id = 'fox'"), ("fox/b.ply", &model)]));
+    rig.write("plain/rocks/c.ply", &model).write("plain/README.txt", "");
+    let catalog = rig.check();
+    assert_eq!(catalog.providers(&id("m:a")), ["m", "garden__1_", "unzipped"]);
+    assert_eq!([catalog.providers(&id("fox:b")), catalog.providers(&id("plain:rocks/c"))], [["fox"], ["plain"]]);
+    assert_eq!(catalog.all_problems().count(), 0);
+}
+
+#[test]
+fn a_model_in_another_format_is_pointed_out_unless_it_has_been_exported() {
+    let rig = Rig::new();
+    rig.write("m/a.ply", rock(1)).write("m/A.blend", "").write("m/tree.FBX", "").write("dropped.usdz", "");
+    let catalog = rig.check();
+    ["tree.FBX", "dropped.usdz"].iter().for_each(|name| assert_says(catalog.all_problems(), &[name, ".glb"]));
+    assert_eq!(catalog.all_problems().count(), 2);
+}

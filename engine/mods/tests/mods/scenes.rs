@@ -124,6 +124,8 @@ fn a_mistake_names_its_line_and_its_remedy() {
         ("at = [nan, 0, 0]", "out of range"),
         ("scale = 0", "none that is 0"),
         ("scale = 0,5", "write 0.5"),
+        ("scale = .5", "as in 0.5"),
+        ("shadow = False", "small letters"),
         ("scale = '2'", "without quotes"),
         ("tint = “#ffffff”", "straight quotes"),
         ("tint = [255, 128, 0]", "from 0 to 1"),
