@@ -170,7 +170,7 @@ impl Game {
             size = (size * SOFTWARE_ROWS / size.y).max(UVec2::ONE);
         }
         let seconds = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f32();
-        let has_news = self.stage.update();
+        let has_news = self.stage.update(&self.runner.engine);
         let (camera, transform) = self.stage.camera();
         camera.size = size;
         self.fly.steer(transform, seconds.min(0.5));

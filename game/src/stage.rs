@@ -7,11 +7,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clastic::glam::{DVec3, Quat, Vec3, dvec3};
 use clastic::hecs::{Entity, World};
-use clastic::mods::{AssetId, ModelOptions, Random, Show, Start};
-use clastic::{Camera, Content, Engine, GpuModel, Mesh, Placement, Source, Sun, Transform};
+use clastic::mods::{AssetId, Random, Show, Start};
+use clastic::{Camera, Content, Engine, GpuModel, Mesh, Placement, Sun, Transform};
 
 use crate::cli::ViewArgs;
 use crate::news::{self, News};
+use crate::reload::{self, Reload};
 use crate::{mods, output};
 
 /// The game waits this long for its content, which is enough when all is cached, and then starts without it.
@@ -24,8 +25,10 @@ pub struct Stage {
     pub camera: Entity,
     /// From the camera to what it looks at.
     pub focus_distance: f64,
-    /// `None` for a model file, which is shown as it was.
+    /// `None` for a model file.
     following: Option<Following>,
+    /// For a model file that is live.
+    reload: Option<Reload>,
 }
 
 /// Content, and what is needed to act on its changes.
@@ -62,7 +65,7 @@ impl Stage {
         Self::build(args, engine, false)
     }
 
-    /// Follows changes to the mods, through [`Self::update`]. The game's own scene may still be baking.
+    /// Follows changes to the files, through [`Self::update`]. The game's own scene may still be baking.
     pub fn live(args: &ViewArgs, engine: &Engine) -> Result<Self> {
         Self::build(args, engine, true)
     }
@@ -70,11 +73,13 @@ impl Stage {
     fn build(args: &ViewArgs, engine: &Engine, live: bool) -> Result<Self> {
         let mut world = World::new();
         let sun = world.spawn((Sun::default(),));
+        let mut reload = None;
         let (framing, following) = match args.source.as_deref().map_or(Ok(Show::World), content_source) {
             Ok(show) => show_content(args, show, live, engine, &mut world)
                 .map(|(framing, following)| (framing, Some(following)))?,
             Err(path) => {
-                let model = output::wait(&engine.load(Source::file(path).with_options(ModelOptions::beside(path)?)))?;
+                reload = live.then(|| Reload::new(path)).transpose()?;
+                let model = output::wait(&reload::load(path, engine)?)?;
                 output::warn(model.warnings());
                 (show_model(args, &model, &mut world), None)
             }
@@ -83,7 +88,7 @@ impl Stage {
         *sun = args.sun(Sun { shadow_distance: sun.shadow_distance * framing.unit, ..*sun });
         let Start { eye, target } = chosen_start(args, framing.start);
         let camera = world.spawn((args.camera(framing.near), Transform::looking_at(eye, target)));
-        Ok(Self { world, camera, focus_distance: eye.distance(target).max(f64::from(framing.near)), following })
+        Ok(Self { world, camera, focus_distance: eye.distance(target).max(f64::from(framing.near)), following, reload })
     }
 
     /// The camera's settings and its place.
@@ -92,7 +97,11 @@ impl Stage {
     }
 
     /// Brings the world in step with the content, without waiting. Returns whether there was news of it.
-    pub fn update(&mut self) -> bool {
+    pub fn update(&mut self, engine: &Engine) -> bool {
+        if let Some(model) = self.reload.as_mut().and_then(|reload| reload.update(engine)) {
+            self.world.query_mut::<&mut Mesh>().into_iter().for_each(|mesh| mesh.model = model.clone());
+            return true;
+        }
         let Some(Following { content, news, args, start }) = &mut self.following else { return false };
         if !content.update(&mut self.world) {
             return false;
@@ -108,7 +117,8 @@ impl Stage {
 
     /// See [`news::status`].
     pub fn status(&self) -> String {
-        self.following.as_ref().map(|following| news::status(&following.content)).unwrap_or_default()
+        let content = self.following.as_ref().map(|following| news::status(&following.content));
+        content.or_else(|| self.reload.as_ref().map(Reload::status)).unwrap_or_default()
     }
 }
 

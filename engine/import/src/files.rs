@@ -1,12 +1,12 @@
 //! A model's bytes, read before they are parsed so that a cache can be asked first.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Result, ensure};
-use crate::folder::{Beside, CHUNK_BYTES, Directory};
+use crate::folder::{Beside, CHUNK_BYTES, Directory, Noting};
 use crate::side_files::SideFiles;
 use crate::{Folder, ImportError, SourceModel, gltf, obj, ply, read_file, stl};
 
@@ -33,6 +33,14 @@ impl SourceFiles {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_file(path).map_err(ImportError::Io)?;
         Self::open(path, bytes, &Directory(path.parent().unwrap_or(Path::new(""))))
+    }
+
+    /// The side files that [`Self::read`] looks for, found or not, up to where it fails. It reads them all to find out.
+    pub fn side_paths(path: &Path) -> Vec<PathBuf> {
+        let (sender, paths) = std::sync::mpsc::channel();
+        let folder = Noting(Directory(path.parent().unwrap_or(Path::new(""))), sender);
+        let _ = read_file(path).map(|bytes| Self::open(path, bytes, &folder));
+        paths.try_iter().collect()
     }
 
     /// Reads the file at `path` in `folder`, and every side file through `folder` too. `path` has forward slashes.

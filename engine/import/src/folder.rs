@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
 
 use rayon::prelude::*;
 
@@ -35,6 +36,16 @@ impl Directory<'_> {
                 .map(|entry| entry.path())
                 .min()
         })
+    }
+}
+
+/// A directory that notes where each file that it is asked for is, or would be.
+pub(crate) struct Noting<'a>(pub Directory<'a>, pub Sender<PathBuf>);
+
+impl Folder for Noting<'_> {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let _ = self.1.send(self.0.find_in_any_case(path).unwrap_or_else(|| self.0.0.join(path)));
+        self.0.read(path)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The settings file beside a model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clastic_bake::Settings;
 use clastic_geometry::Model;
@@ -66,9 +66,14 @@ impl ModelOptions {
         Ok(options)
     }
 
+    /// Where [`Self::beside`] looks, in order.
+    pub fn paths_beside(model: &Path) -> [PathBuf; 2] {
+        [model.with_added_extension("toml"), model.with_extension("toml")]
+    }
+
     /// Reads the settings file beside a model that is outside any mod. Without one, the defaults.
     pub fn beside(model: &Path) -> Result<Self, Problem> {
-        let candidates = [model.with_added_extension("toml"), model.with_extension("toml")];
+        let candidates = Self::paths_beside(model);
         let Some(path) = candidates.iter().find(|path| path.is_file() && !path.ends_with(MANIFEST)) else {
             return Ok(Self::default());
         };
