@@ -72,6 +72,7 @@ pub fn run(args: &BenchArgs) -> Result<Value> {
         runner.engine.set_detailed_timing(args.passes);
         while start.elapsed() < WARM_UP {
             runner.frame(&mut stage.world)?;
+            clastic_profiling::next_frame();
         }
         let mut report = time_frames(runner, stage, &mut motion, args.frames)?;
         report["cpu_ms"]["first_systems"] = (first.systems.as_secs_f64() * 1e3).into();

@@ -45,6 +45,7 @@ pub fn run(runner: &mut Runner, stage: &mut Stage, motion: &mut Motion, frames: 
             for _ in 0..2 {
                 motion.advance(stage);
                 runner.frame(&mut stage.world)?;
+                clastic_profiling::next_frame();
             }
             runner.finish()?;
             Ok(runner.engine.report()?.gpu_ms.geometry)

@@ -74,6 +74,7 @@ pub fn with_progress<T>(mut poll: impl FnMut(Duration) -> Result<T, f32>) -> T {
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(1000).with_style(style);
     loop {
+        clastic_profiling::next_frame();
         match poll(Duration::from_millis(100)) {
             Ok(result) => {
                 bar.finish_and_clear();

@@ -91,6 +91,7 @@ fn dolly(runner: &mut Runner, stage: &mut Stage, pixel_error: f32, frames: u32) 
         stage.camera().1.translation =
             home.translation + home.rotation.as_dquat() * DVec3::NEG_Z * step * f64::from(frame);
         let capture = runner.capture(&mut stage.world, stage.camera)?;
+        clastic_profiling::next_frame();
         if let Some(last) = &last {
             changes += u32::from(last.views[0].clusters != capture.views[0].clusters);
             worst = worst.max(rms_difference(last.pixels.as_flattened(), capture.pixels.as_flattened()));

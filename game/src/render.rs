@@ -33,6 +33,7 @@ pub fn picture(runner: &mut Runner, stage: &mut Stage, samples: u32) -> Result<P
     runner.settle(&mut stage.world)?;
     for _ in 0..HISTORY_FRAMES * u32::from(stage.camera().0.anti_aliasing) {
         runner.frame(&mut stage.world)?;
+        clastic_profiling::next_frame();
     }
     let linear: [f32; 256] = std::array::from_fn(|byte| linear_from_srgb(byte as f32 / 255.0));
     let mut sums = vec![0.0; 4 * stage.camera().0.size.element_product() as usize];

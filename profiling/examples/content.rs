@@ -155,7 +155,7 @@ fn warm_start(new_runner: impl Fn() -> Result<Runner>, root: &Path) -> Result<()
         drop(game);
 
         let (start, loader) = (Instant::now(), runner.engine.baker().loader());
-        let live = Live::start(Library::new(&mods), Show::World, loader, true, |_| Ok(()))?;
+        let live = Live::start(Library::new(&mods), Show::World, loader, true, |_, _| Ok(()))?;
         while live.poll(PATIENCE).is_some_and(|snapshot| !snapshot.pending.is_empty()) {}
         starts.push([loaded, drawn, start.elapsed()]);
     }

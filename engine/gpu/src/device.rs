@@ -28,6 +28,8 @@ pub struct DeviceOptions {
     pub mesh_shaders: bool,
     /// Whether to use 64-bit atomics where the device has them.
     pub atomics64: bool,
+    /// Whether a profile reads the device's clock where the device allows that, or always estimates it.
+    pub calibrated_timestamps: bool,
     /// The most bytes of buffers and images to allocate. Past it, as past the device's own memory, allocation fails.
     pub memory_limit: u64,
     /// How closely to check our use of Vulkan.
@@ -43,6 +45,7 @@ impl Default for DeviceOptions {
             name: None,
             mesh_shaders: true,
             atomics64: true,
+            calibrated_timestamps: true,
             memory_limit: u64::MAX,
             validation: Validation::Off,
             log: ValidationLog::default(),

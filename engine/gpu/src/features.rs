@@ -32,6 +32,8 @@ pub struct Capabilities {
     pub(crate) max_textures: u32,
     pub(crate) timestamp_nanoseconds: f32,
     pub(crate) timestamp_bits: u32,
+    /// The extension for calibrated timestamps that is on, if any.
+    pub(crate) clock_extension: Option<&'static CStr>,
 }
 
 #[derive(Default)]
@@ -157,7 +159,9 @@ pub(crate) fn examine(
     enabled.v12.shader_buffer_int64_atomics = supported.v12.shader_buffer_int64_atomics & u32::from(options.atomics64);
     enabled.mesh.mesh_shader = supported.mesh.mesh_shader & u32::from(options.mesh_shaders);
     let mesh_shaders = enabled.mesh.mesh_shader == vk::TRUE;
+    let clock_extension = crate::clock::EXTENSIONS.into_iter().find(|&name| options.calibrated_timestamps && has(name));
     let extensions = [
+        (clock_extension.unwrap_or_default(), clock_extension.is_some()),
         (ext::mesh_shader::NAME, mesh_shaders),
         (khr::swapchain::NAME, options.display.is_some()),
         (ext::memory_budget::NAME, has(ext::memory_budget::NAME)),
@@ -179,6 +183,7 @@ pub(crate) fn examine(
         max_textures: v12.max_per_stage_descriptor_update_after_bind_sampled_images,
         timestamp_nanoseconds: limits.timestamp_period,
         timestamp_bits: families[family].timestamp_valid_bits,
+        clock_extension,
     };
     let kinds = [
         vk::PhysicalDeviceType::VIRTUAL_GPU,

@@ -6,6 +6,7 @@
 
 mod bindless;
 mod buffer;
+mod clock;
 mod commands;
 mod device;
 mod error;
@@ -21,6 +22,7 @@ mod timer;
 pub use ash::vk;
 pub use bindless::sampler_index;
 pub use buffer::{Buffer, Memory};
+pub use clock::HostClock;
 pub use commands::Commands;
 pub use device::{Device, DeviceOptions, FrameId};
 pub use error::GpuError;
@@ -31,4 +33,4 @@ pub use pipeline::Pipeline;
 pub use queue::Queue;
 pub use replay::Replay;
 pub use swapchain::Swapchain;
-pub use timer::Timer;
+pub use timer::{Timer, Timestamps};

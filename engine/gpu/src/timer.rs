@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
+use crate::clock::Rate;
 use crate::device::Garbage;
 use crate::error::Result;
 use crate::{Commands, Device};
@@ -47,15 +48,26 @@ impl Timer {
         };
     }
 
-    /// The milliseconds from each of the first `count` timestamps to the next, once their frame has finished.
-    pub fn intervals_ms(&mut self, count: usize) -> Result<impl Iterator<Item = f64>> {
+    /// The first `count` timestamps, in the device's ticks, once their frame has finished.
+    pub fn read(&mut self, count: usize) -> Result<Timestamps<'_>> {
         let ticks = &mut self.ticks[..count];
         // SAFETY: the slice has room for each query that is read.
         unsafe { self.device.raw.get_query_pool_results(self.pool, 0, ticks, vk::QueryResultFlags::TYPE_64) }?;
-        let capabilities = self.device.capabilities();
-        let (mask, tick_ms) =
-            (u64::MAX >> (64 - capabilities.timestamp_bits), f64::from(capabilities.timestamp_nanoseconds) / 1e6);
-        Ok(ticks.windows(2).map(move |pair| (pair[1].wrapping_sub(pair[0]) & mask) as f64 * tick_ms))
+        Ok(Timestamps { ticks, rate: Rate::of(&self.device) })
+    }
+}
+
+/// What a [`Timer`] noted. A [`HostClock`](crate::HostClock) tells when that was.
+#[derive(Clone, Copy)]
+pub struct Timestamps<'a> {
+    pub(crate) ticks: &'a [u64],
+    rate: Rate,
+}
+
+impl Timestamps<'_> {
+    /// The milliseconds from each to the next.
+    pub fn intervals_ms(self) -> impl Iterator<Item = f64> {
+        self.ticks.windows(2).map(move |pair| self.rate.ns_between(pair[0], pair[1]) as f64 / 1e6)
     }
 }
 

@@ -92,6 +92,11 @@ struct Ticket<T> {
     result: Sender<Result<T, JobError>>,
 }
 
+/// The end of `name`, where a path has its file: puffin would keep only the first 127 bytes.
+fn scope_data(name: &str) -> &str {
+    &name[name.ceil_char_boundary(name.len().saturating_sub(127))..]
+}
+
 impl Pool {
     /// The memory that running steps may claim together, until [`Self::set_memory_budget`] says otherwise.
     pub const DEFAULT_MEMORY_BUDGET: u64 = 2 << 30;
@@ -157,7 +162,7 @@ impl Pool {
                 return;
             }
             let outcome = catch_unwind(AssertUnwindSafe(|| {
-                puffin::profile_scope!("job", &ticket.name);
+                puffin::profile_scope!("job", scope_data(&ticket.name));
                 work(&ticket.progress)
             }));
             let result = match outcome {

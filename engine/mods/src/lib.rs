@@ -9,7 +9,7 @@
 //! use clastic_mods::{Cache, Library, Live, Loader, Show};
 //!
 //! let loader = Loader { pool: clastic_jobs::Pool::new(0)?, cache: Some(Cache("cache".into())) };
-//! let live = Live::start(Library::new("mods"), Show::World, loader, true, |_model| Ok(()))?;
+//! let live = Live::start(Library::new("mods"), Show::World, loader, true, |_id, _model| Ok(()))?;
 //! while let Some(snapshot) = live.poll(Duration::from_secs(60)) {
 //!     println!("{} models are loaded, and {} are baking", snapshot.models.len(), snapshot.pending.len());
 //! }

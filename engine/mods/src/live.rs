@@ -16,7 +16,7 @@ use crate::layout::Layout;
 use crate::selection::Selection;
 use crate::shelf::Shelf;
 use crate::watch::Watch;
-use crate::{Catalog, Library, Loader, Pending, Problem, Show, Snapshot};
+use crate::{AssetId, Catalog, Library, Loader, Pending, Problem, Show, Snapshot};
 
 /// How often jobs and changing files are looked at.
 const TICK: Duration = Duration::from_millis(5);
@@ -47,7 +47,7 @@ impl<T: Send + Sync + 'static> Live<T> {
         show: Show,
         loader: Loader,
         watch: bool,
-        prepare: impl Fn(&Model) -> Result<T, String> + Send + Sync + 'static,
+        prepare: impl Fn(&AssetId, &Model) -> Result<T, String> + Send + Sync + 'static,
     ) -> Result<Self, Problem> {
         let named = match &show {
             Show::SceneFile(path) => Some(Named::around_scene(path, &library)?),

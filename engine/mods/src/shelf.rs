@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(700);
 const IMAGES: [&str; 9] = ["png", "jpg", "jpeg", "webp", "ktx2", "tga", "bmp", "tif", "tiff"];
 
 /// Makes a model ready for the host, on the job pool.
-pub(crate) type Prepare<T> = Arc<dyn Fn(&Model) -> Result<T, String> + Send + Sync>;
+pub(crate) type Prepare<T> = Arc<dyn Fn(&AssetId, &Model) -> Result<T, String> + Send + Sync>;
 
 /// A mod's place and a key in it.
 type FileId = (PathBuf, String);
@@ -141,7 +141,7 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         for &id in wanted {
             // A broken override gives way to the one before it, unless a good version of it is already showing.
             let works = catalog.models[id].iter().rev().any(|file| {
-                let mut attempt = earlier.remove(&file_id(file)).unwrap_or_else(|| self.start(file));
+                let mut attempt = earlier.remove(&file_id(file)).unwrap_or_else(|| self.start(id, file));
                 self.accept(id, file, &mut attempt);
                 let mut pend = |progress| snapshot.pending.push(Pending { name: id.to_string(), progress });
                 match &attempt.state {
@@ -163,10 +163,10 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         failed
     }
 
-    fn start(&self, file: &ModelFile) -> Attempt<T> {
-        let prepare = self.prepare.clone();
+    fn start(&self, id: &AssetId, file: &ModelFile) -> Attempt<T> {
+        let (prepare, id) = (self.prepare.clone(), id.clone());
         let finish = move |model: Model, key| {
-            let prepared = prepare(&model).map_err(Problem::error)?;
+            let prepared = prepare(&id, &model).map_err(Problem::error)?;
             let parts = model.nodes.iter().filter(|node| node.mesh.is_some()).count() as u64;
             Ok((Asset { bounds: model.bounds(), parts, prepared, model }, key))
         };

@@ -43,7 +43,7 @@ impl Calibration {
         scene.updates(updates.len()).copy_from_slice(&updates);
 
         let mut renderer = Renderer::with_pipelines(device, renderer.pipelines.clone())?;
-        renderer.detailed_timing = true;
+        (renderer.detailed_timing, renderer.lane.name) = (true, "GPU calibration");
         let mut targets = [Target::default()];
         let mut shots = Vec::new();
         for (edge, split) in EDGES.into_iter().flat_map(|edge| [(edge, f32::MAX), (edge, 0.0)]) {

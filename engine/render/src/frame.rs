@@ -9,6 +9,7 @@ use clastic_layout::*;
 use crate::capture::PendingCapture;
 use crate::cut::Cut;
 use crate::error::Result;
+use crate::lane::Lane;
 use crate::lists::Capacities;
 use crate::passes::{Passes, Section};
 use crate::pipelines::{Pipelines, rows};
@@ -22,10 +23,11 @@ use crate::{FrameReport, Lights, Scene, Shot, Target};
 pub struct Renderer {
     /// For [`Raster::Auto`](crate::Raster::Auto): triangles with shorter edges than this, in pixels, are drawn in compute.
     pub auto_split: f32,
-    /// Whether reports time every pass.
+    /// Whether reports time every pass even while puffin's scopes are off.
     pub detailed_timing: bool,
     pub(crate) device: Arc<Device>,
     pub(crate) pipelines: Arc<Pipelines>,
+    pub(crate) lane: Lane,
     shared: Shared,
     /// Of the frame that is being recorded.
     staged: Vec<Staged>,
@@ -50,6 +52,7 @@ impl Renderer {
             detailed_timing: false,
             device: device.clone(),
             pipelines,
+            lane: Lane::new(device),
             shared: Shared::new(device)?,
             staged: Vec::new(),
             plans: Vec::new(),
@@ -65,7 +68,7 @@ impl Renderer {
     pub fn report(&mut self) -> Result<&mut FrameReport> {
         let finished = self.device.finished();
         while let Some(mut frame) = self.in_flight.pop_front_if(|frame| frame.frame <= finished) {
-            frame.read(&mut self.report, &mut self.wanted)?;
+            frame.read(&mut self.report, &mut self.wanted, &mut self.lane)?;
             self.report.lists_grew = self.wanted.rounded(&self.device) != self.shared.lists.capacities;
             self.spare.push(frame);
         }
@@ -128,6 +131,7 @@ impl Renderer {
         })?;
         frame.timer.stamp(commands, frame.marks.len());
         commands.host_barrier();
+        frame.recorded_ns = puffin::are_scopes_on().then(puffin::now_ns);
         self.in_flight.push_back(frame);
         self.last_lights.sun = lights.sun;
         self.last_lights.placed.clone_from(&lights.placed);
@@ -149,10 +153,11 @@ impl Renderer {
     ) -> Result<()> {
         let PendingFrame { timer, marks, counters, captures, detailed, replay, plans, .. } = frame;
         let capturing = shots.iter().any(|shot| shot.capture);
-        let stale = capturing || *detailed != self.detailed_timing || plans.as_ref() != Some(&self.plans);
+        let every_pass = self.detailed_timing || puffin::are_scopes_on();
+        let stale = capturing || *detailed != every_pass || plans.as_ref() != Some(&self.plans);
         let record = |commands: &mut Commands| {
             // A capture's buffers belong to one frame.
-            (*plans, *detailed) = ((!capturing).then(|| self.plans.clone()), self.detailed_timing);
+            (*plans, *detailed) = ((!capturing).then(|| self.plans.clone()), every_pass);
             *marks = vec![(Section::Geometry, c"upload")];
             commands.bind_images();
             let mut passes = Passes { commands, timer, marks, section: Section::Geometry, detailed: *detailed };

@@ -11,6 +11,7 @@ mod cut;
 mod error;
 mod frame;
 mod lamps;
+mod lane;
 mod light;
 mod lists;
 mod look;

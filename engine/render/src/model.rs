@@ -44,6 +44,8 @@ pub(crate) struct ClusterCounts {
 /// It holds its tables, its roots and its smallest mip levels, which the first frame that shows it uploads. The rest
 /// streams in while an entity shows it.
 pub struct GpuModel {
+    /// What a profile calls its streaming jobs.
+    pub(crate) name: String,
     /// What streaming reads from.
     pub(crate) source: Model,
     pub(crate) meshes: Vec<MeshEntry>,
@@ -123,6 +125,7 @@ impl GpuModel {
             mesh_entry(mesh, tables, &staging, buffer.address(), materials)
         };
         Ok(Self {
+            name: model.meshes.first().map(|mesh| mesh.name.clone()).unwrap_or_default(),
             meshes: model.meshes.par_iter().zip(tables).map(entry).collect::<Result<_>>()?,
             class_bits: model.materials.iter().fold(0, |bits, material| bits | u32::from(material.class())),
             images,
@@ -133,6 +136,11 @@ impl GpuModel {
             buffer,
             staging: Mutex::new(Some((staging.into_inner(), texel_offsets))),
         })
+    }
+
+    /// Sets what a profile calls its streaming jobs. By default that is the name of its first mesh.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// The instances that one entity showing this model has.

@@ -9,6 +9,7 @@ use clastic_layout::*;
 use crate::Capture;
 use crate::capture::PendingCapture;
 use crate::error::Result;
+use crate::lane::Lane;
 use crate::lists::Capacities;
 use crate::passes::Section;
 use crate::plan::Plan;
@@ -62,7 +63,7 @@ pub struct FrameReport {
     pub frame: FrameId,
     /// Its time.
     pub gpu_ms: GpuTimes,
-    /// With detailed timing, each pass in order with its milliseconds.
+    /// With detailed timing, or while puffin's scopes are on, each pass in order with its milliseconds.
     pub passes: Vec<(&'static str, f64)>,
     /// In the order in which they were drawn.
     pub cameras: Vec<CameraStats>,
@@ -93,6 +94,8 @@ pub(crate) struct PendingFrame {
     pub runs: Vec<([Run; 3], CameraStats)>,
     pub captures: Vec<PendingCapture>,
     pub detailed: bool,
+    /// When its recording ended on puffin's clock, if it is to be profiled.
+    pub recorded_ns: Option<i64>,
     pub replay: Replay,
     /// What `replay` was recorded from, if it can run again.
     pub plans: Option<Vec<Plan>>,
@@ -129,6 +132,7 @@ impl PendingFrame {
             runs: Vec::new(),
             captures: Vec::new(),
             detailed: false,
+            recorded_ns: None,
             replay: Replay::new(device)?,
             plans: None,
         })
@@ -138,11 +142,15 @@ impl PendingFrame {
         self.timer.capacity() >= (cameras + 1) * Self::PASSES_PER_CAMERA
     }
 
-    /// Overwrites `report` and tells `wanted` how full the lists were. The frame has finished.
-    pub fn read(&mut self, report: &mut FrameReport, wanted: &mut Capacities) -> Result<()> {
+    /// Overwrites `report`, tells `wanted` how full the lists were, and shows the passes in `lane`. The frame has finished.
+    pub fn read(&mut self, report: &mut FrameReport, wanted: &mut Capacities, lane: &mut Lane) -> Result<()> {
+        let timestamps = self.timer.read(self.marks.len() + 1)?;
+        if let Some(recorded_ns) = self.recorded_ns.filter(|_| self.detailed && puffin::are_scopes_on()) {
+            lane.show(self.frame, recorded_ns, self.marks.iter().map(|&(_, name)| name), timestamps);
+        }
         (report.frame, report.gpu_ms) = (self.frame, GpuTimes::default());
         report.passes.clear();
-        for (&(section, name), ms) in self.marks.iter().zip(self.timer.intervals_ms(self.marks.len() + 1)?) {
+        for (&(section, name), ms) in self.marks.iter().zip(timestamps.intervals_ms()) {
             let times = &mut report.gpu_ms;
             times.frame += ms;
             *match section {

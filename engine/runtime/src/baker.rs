@@ -15,7 +15,7 @@ type Generator = Box<dyn FnOnce() -> ModelData + Send>;
 
 /// Where a model comes from, and how it is baked.
 pub struct Source {
-    name: PathBuf,
+    pub(crate) name: PathBuf,
     generator: Option<Generator>,
     options: ModelOptions,
     /// Ignored for a file that is already baked.

@@ -73,7 +73,10 @@ impl Content {
 
     fn start(engine: &Engine, library: Library, show: Show, watch: bool) -> Result<Self, Problem> {
         let (device, stand_ins) = (engine.device().clone(), StandIns::new(engine));
-        let prepare = move |model: &_| GpuModel::new(&device, model).map(Arc::new).map_err(|error| error.to_string());
+        let prepare = move |id: &AssetId, model: &_| {
+            let model = GpuModel::new(&device, model).map_err(|error| error.to_string())?;
+            Ok(Arc::new(model.named(id.as_str())))
+        };
         Ok(Self {
             latest: None,
             applied: Arc::default(),

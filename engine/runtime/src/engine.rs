@@ -107,8 +107,8 @@ impl Engine {
     /// Starts a job that loads a model and makes it ready for a [`Mesh`](crate::Mesh). Its pages stay in its baked file,
     /// or in memory if there is no cache to hold one.
     pub fn load(&self, source: Source) -> Loading<Arc<GpuModel>> {
-        let device = self.device.clone();
-        self.baker.load_then(source, true, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?)))
+        let (device, name) = (self.device.clone(), source.name.display().to_string());
+        self.baker.load_then(source, true, move |model| Ok(Arc::new(GpuModel::new(&device, &model)?.named(name))))
     }
 
     /// Runs the render system: notes what changed in `world`, its cameras, its lights and its first sun. Without a sun, only the sky
@@ -126,6 +126,7 @@ impl Engine {
     }
 
     fn update_lights(&mut self, world: &World) {
+        puffin::profile_function!();
         let (mut lights, placing) = (world.query::<(&Light, Placing)>(), OnceCell::new());
         self.lights.placed.clear();
         self.lights.placed.extend(lights.iter().filter_map(|(&light, own)| {
@@ -138,6 +139,7 @@ impl Engine {
     }
 
     fn update_cameras(&mut self, world: &mut World) {
+        puffin::profile_function!();
         self.found.clear();
         self.found.extend(world.query_mut::<(Entity, &Camera)>().into_iter().map(|(entity, camera)| (entity, *camera)));
         self.found.sort_unstable_by_key(|&(entity, _)| entity);

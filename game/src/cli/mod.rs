@@ -27,6 +27,9 @@ pub struct Cli {
     /// Save a puffin capture of the command
     #[arg(long, global = true, value_name = "FILE.puffin")]
     pub profile: Option<PathBuf>,
+    /// Serve a live profile to puffin_viewer on 127.0.0.1. The port is 8585 unless given, and 0 takes a free one
+    #[arg(long, global = true, value_name = "PORT", require_equals = true)]
+    pub profile_server: Option<Option<u16>>,
 }
 
 impl Cli {

@@ -130,6 +130,19 @@ fn bench_reports_times_and_saves_a_capture_with_names() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn the_profile_server_says_where_it_listens_or_that_its_port_is_taken() {
+    let folder = Folder::new();
+    let output = folder.command("inspect rock.ply --profile-server=0").output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && message.contains("puffin_viewer --url 127.0.0.1:"), "{message}");
+
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap();
+    let output = folder.command(&format!("--profile-server={} inspect rock.ply", address.port())).output().unwrap();
+    assert_fails(output, &["--profile-server", &address.to_string(), "already in use"]);
+}
+
+#[test]
 fn with_no_arguments_and_no_display_it_writes_the_generated_scene_and_says_where() {
     let folder = Folder::new();
     folder.write("clastic.png", b"someone's own");

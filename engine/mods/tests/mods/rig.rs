@@ -102,8 +102,9 @@ impl Rig {
     }
 
     pub fn start(&self, show: Show, watch: bool) -> Live<u64> {
-        let triangles =
-            |model: &clastic_geometry::Model| Ok(model.meshes.iter().map(|mesh| mesh.source_triangles).sum());
+        let triangles = |_: &AssetId, model: &clastic_geometry::Model| {
+            Ok(model.meshes.iter().map(|mesh| mesh.source_triangles).sum())
+        };
         Live::start(self.library.clone(), show, self.loader.clone(), watch, triangles).unwrap()
     }
 

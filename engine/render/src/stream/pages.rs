@@ -120,9 +120,8 @@ impl Pages {
                 break;
             }
             let (tasks, device) = (Arc::<[Task]>::from(tasks), self.device.clone());
-            let (first, spare) =
-                (tasks[0].model.clone(), self.staging.take(&device, offset..=offset.max(STAGING_BYTES)));
-            let name = &first.source.meshes[tasks[0].mesh].name;
+            let spare = self.staging.take(&device, offset..=offset.max(STAGING_BYTES));
+            let name = format!("{}: pages", tasks[0].model.name);
             self.reads.start(tasks.clone(), name, offset, move || decode(&device, &tasks, spare));
         }
         self.fit_blocks();
@@ -226,6 +225,8 @@ fn decode(device: &Arc<Device>, tasks: &[Task], spare: Option<Buffer>) -> Result
     let bytes = tasks.iter().map(|task| task.bytes).sum::<u64>().max(STAGING_BYTES);
     let mut staging = spare.map_or_else(|| Buffer::new(device, "pages on their way", bytes, Memory::Upload), Ok)?;
     let decode = |task: &Task| {
+        // A job is named for its first page, and may hold those of other models.
+        puffin::profile_scope!("page", &task.model.name);
         let model = &task.model.source;
         let words = model.resident_page(&model.meshes[task.mesh], task.page)?.words;
         staging.write(task.offset, words.len()).copy_from_slice(&words);

@@ -71,7 +71,7 @@ impl<K, T: Send + 'static> Reads<K, T> {
     }
 
     /// `name` labels the job for puffin.
-    pub fn start(&mut self, key: K, name: &str, bytes: u64, work: impl FnOnce() -> Result<T> + Send + 'static) {
+    pub fn start(&mut self, key: K, name: String, bytes: u64, work: impl FnOnce() -> Result<T> + Send + 'static) {
         let job = self.workers.pool().map(|pool| pool.spawn(name, Priority::default(), |_| work()));
         self.queue.push_back((key, bytes, job.map_or_else(|error| Stage::Ended(Err(error)), Stage::Running)));
         self.bytes += bytes;

@@ -197,8 +197,9 @@ impl Textures {
                 } else if level != held && can_read {
                     slot.state = State::Reading;
                     (self.bytes, self.read_count) = (self.bytes + bytes, self.read_count + 1);
+                    let name = format!("{}: texture {}", model.name, key.texture);
                     let work = move || read(&device, &model.source.textures[key.texture], level);
-                    self.reads.start(Read { key, level, bytes }, "texture", bytes, work);
+                    self.reads.start(Read { key, level, bytes }, name, bytes, work);
                 }
             }
             self.waiting.pop_front();
