@@ -25,6 +25,20 @@ fn power_of_two_below(value: f64) -> f64 {
     f64::from_bits(value.to_bits() & f64::INFINITY.to_bits())
 }
 
+/// The size of the triangles in the densest hundredth of a mesh. A run of them counts by its largest, so that slivers and
+/// specks among others do not.
+fn densest_part(mesh: &SourceMesh) -> f32 {
+    let longest_edge = |triangle: &[u32; 3]| {
+        let [a, b, c] = triangle.each(|vertex| mesh.positions[vertex as usize]);
+        a.distance(b).max(b.distance(c)).max(c.distance(a))
+    };
+    let runs = mesh.triangles.chunks(16);
+    let sample = runs.clone().step_by(runs.len().div_ceil(2048));
+    let mut sizes: Vec<f32> = sample.map(|run| run.iter().map(longest_edge).fold(0.0, f32::max)).collect();
+    sizes.sort_unstable_by(f32::total_cmp);
+    sizes[sizes.len() / 100]
+}
+
 impl Grid {
     /// `mesh` has at least one triangle.
     pub fn new(mesh: &SourceMesh, settings: &Settings) -> Result<Self, BakeError> {
@@ -41,6 +55,8 @@ impl Grid {
         // edge keep the shape of finer triangles than that. A diagonal that rounding left just short of a power of two
         // counts as reaching it.
         let wanted = (diagonal * 1.000_001 / 32768.0).min(f64::from(edges[edges.len() / 2]) / 8.0);
+        // Twenty steps across the triangles of its densest part keep that from becoming stairs, which cast shadows.
+        let wanted = wanted.min(f64::from(densest_part(mesh)) / 20.0);
         let finest = 2.0 * power_of_two_below(diagonal * 2.0 / SIDE);
         let step = settings.position_step.map_or(power_of_two_below(wanted).max(finest), power_of_two_below);
         if step < finest {

@@ -37,7 +37,7 @@ use palette::Palette;
 pub use settings::Settings;
 
 /// Rises whenever the same input would bake to different bytes, so that caches know to bake again.
-pub const BUILDER_VERSION: u32 = 2;
+pub const BUILDER_VERSION: u32 = 3;
 
 /// Why a model was not baked.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -203,3 +203,15 @@ fn progress_reaches_the_end_and_a_cancelled_bake_stops_short_of_it() {
     let (error, fraction) = job.wait().unwrap();
     assert!(error == Some(BakeError::Cancelled(Cancelled)) && fraction < 0.9, "{error:?} at {fraction}");
 }
+
+#[test]
+fn a_collision_mesh_is_connected_across_seams_and_within_its_stated_error() {
+    let source = shapes::flat_soup(&shapes::rock(24, 3));
+    let (truth, model) = (Soup::of_source(&source), bake(source));
+    let mesh = model.collision_mesh(clastic_geometry::Detail::Triangles(1500)).unwrap();
+    assert!((300..=1500).contains(&mesh.triangles.len()));
+    let edges = || mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+    let known: std::collections::HashSet<_> = edges().collect();
+    assert!(edges().all(|[a, b]| known.contains(&[b, a])), "an edge has no neighbour by index");
+    assert!(mesh.positions.iter().all(|&position| truth.distance(position) <= 1.5 * mesh.error));
+}

@@ -279,3 +279,17 @@ fn one_triangle_bakes_and_a_model_of_none_says_so() {
     let flat = SourceModel::new(triangle(Vec3::X).into()).unwrap();
     assert_eq!(clastic_bake::bake(flat, &Settings::default(), &Default::default()), Err(BakeError::Degenerate));
 }
+
+#[test]
+fn the_dense_middle_of_a_wide_terrain_keeps_its_slope() {
+    let ground = shapes::sheet(300, 300, |at| {
+        let at = (at * 2.0 - 1.0).map(|u| u * (0.96 * u * u + 0.04) * 400.0);
+        Vec3::new(at.x, 0.13 * at.x + 0.07 * at.y, -at.y)
+    });
+    let leaves = bake(ground).export(Detail::Error(0.0)).unwrap().mesh;
+    let normal = glam::dvec3(-0.13, 1.0, 0.07).normalize();
+    let corners = leaves.triangles.iter().map(|triangle| triangle.map(|vertex| leaves.positions[vertex as usize]));
+    let tilts = corners.map(|[a, b, c]| (b - a).cross(c - a).normalize().dot(normal).abs().min(1.0).acos());
+    let worst = tilts.fold(0.0, f64::max).to_degrees();
+    assert!(worst < 6.0, "a triangle is tilted by {worst}°");
+}
