@@ -9,6 +9,7 @@ mod blob;
 mod bounds;
 mod bvh;
 mod cluster;
+mod collision;
 mod color;
 mod cut;
 mod decode;
@@ -33,6 +34,7 @@ pub use clastic_layout::{
     PLANE_UV1,
 };
 pub use cluster::{Cluster, GRID_BITS, MaterialRange, Planes};
+pub use collision::CollisionMesh;
 pub use color::{linear_from_srgb, srgb_from_linear};
 pub use cut::{ClusterId, Metric, Projection};
 pub use encode::EncodedGroup;

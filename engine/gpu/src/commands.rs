@@ -37,6 +37,12 @@ impl<'a> Commands<'a> {
         self.frame
     }
 
+    /// The command buffer, for commands of the host's own. They may bind whatever they like.
+    pub fn raw(&mut self) -> vk::CommandBuffer {
+        self.bound = Default::default();
+        self.raw
+    }
+
     /// Names the commands of `record` for debuggers.
     pub fn label<T>(&mut self, name: &CStr, record: impl FnOnce(&mut Self) -> T) -> T {
         let Some(debug) = &self.device.debug_utils else { return record(self) };

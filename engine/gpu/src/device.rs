@@ -166,6 +166,11 @@ impl Device {
         &self.raw
     }
 
+    /// The Vulkan instance, and the physical device.
+    pub fn instance(&self) -> (&ash::Instance, vk::PhysicalDevice) {
+        (&self.instance.raw, self.physical)
+    }
+
     /// The queue's family, and the queue. Hold the lock while you submit.
     pub fn queue(&self) -> (u32, &Mutex<vk::Queue>) {
         (self.family, &self.queue)

@@ -148,6 +148,11 @@ impl GpuModel {
         &self.parts
     }
 
+    /// The baked model that it streams from, for collision meshes and ray queries.
+    pub fn baked(&self) -> &Model {
+        &self.source
+    }
+
     /// Its materials, as a start for a [`GpuMaterial`](crate::GpuMaterial).
     pub fn materials(&self) -> &[geometry::Material] {
         &self.source.materials
