@@ -23,6 +23,7 @@ mod mesh;
 mod model;
 mod pack;
 mod page;
+mod ray;
 mod stream;
 mod texture;
 
@@ -45,4 +46,5 @@ pub use material::{AlphaMode, Material, TextureRef, Wrap};
 pub use mesh::{Group, GroupId, MAX_GROUP_CLUSTERS, Mesh, Stalls};
 pub use model::{Model, Node, Part};
 pub use page::{Page, ResidentPage};
+pub use ray::{Ray, RayHit};
 pub use texture::{Texture, TextureFormat};

@@ -119,6 +119,11 @@ impl Mesh {
         self.pages.iter().rposition(enough).unwrap_or(0)
     }
 
+    /// The number of the page that holds `group`.
+    pub fn page_of(&self, group: GroupId) -> usize {
+        self.pages.partition_point(|page| page.first_group <= group) - 1
+    }
+
     /// The indices into `groups` that page number `page` holds.
     pub fn page_groups(&self, page: usize) -> Range<usize> {
         let end = self.pages.get(page + 1).map_or(self.groups.len(), |next| next.first_group.0 as usize);

@@ -4,7 +4,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::{Capabilities, GpuError, ImageKind};
+use crate::{Capabilities, GpuError};
 
 /// The least that Vulkan guarantees.
 pub(crate) const PUSH_BYTES: u32 = 128;
@@ -28,7 +28,7 @@ pub fn sampler_index([u, v]: [u32; 2], nearest: bool) -> u32 {
 pub(crate) struct Bindless {
     pub pipeline_layout: vk::PipelineLayout,
     pub set: vk::DescriptorSet,
-    set_layout: vk::DescriptorSetLayout,
+    pub set_layout: vk::DescriptorSetLayout,
     pool: vk::DescriptorPool,
     samplers: Vec<vk::Sampler>,
     /// Unused indices of pictures, and of textures. The lock also guards writes to the set.
@@ -99,20 +99,21 @@ impl Bindless {
         Ok(())
     }
 
-    /// Puts `view` in a free slot and returns its index.
-    pub fn register(&self, device: &ash::Device, kind: ImageKind, view: vk::ImageView) -> Result<u32> {
+    /// Puts `view` in a free slot and returns its index. A texture is only sampled; any other is also written.
+    pub fn register(&self, device: &ash::Device, is_texture: bool, view: vk::ImageView) -> Result<u32> {
         let mut free = self.free.lock();
-        let index = free[usize::from(kind.is_texture())].pop().ok_or_else(|| {
+        let index = free[usize::from(is_texture)].pop().ok_or_else(|| {
             GpuError::Unsupported(format!("more than {MAX_TEXTURES} textures or {MAX_PICTURES} pictures are in use"))
         })?;
-        let image = [vk::DescriptorImageInfo::default().image_view(view).image_layout(kind.layout())];
+        let layout = if is_texture { vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL } else { vk::ImageLayout::GENERAL };
+        let image = [vk::DescriptorImageInfo::default().image_view(view).image_layout(layout)];
         let writes = [0, 1].map(|binding| {
             let write =
                 vk::WriteDescriptorSet::default().dst_set(self.set).dst_binding(binding).dst_array_element(index);
             write.descriptor_type(TYPES[binding as usize]).image_info(&image)
         });
         // SAFETY: no frame in flight uses a free slot, and the lock is held.
-        unsafe { device.update_descriptor_sets(&writes[..if kind.is_texture() { 1 } else { 2 }], &[]) };
+        unsafe { device.update_descriptor_sets(&writes[..if is_texture { 1 } else { 2 }], &[]) };
         Ok(index)
     }
 

@@ -58,13 +58,18 @@ impl Buffer {
                 memory: Allocation::default(),
                 address: 0,
                 bytes,
-                serial: device.buffers_made.fetch_add(1, Relaxed),
+                serial: device.objects_made.fetch_add(1, Relaxed),
             };
             buffer.memory = device.allocate(name, device.raw.get_buffer_memory_requirements(raw), location, true)?;
             device.raw.bind_buffer_memory(raw, buffer.memory.memory(), buffer.memory.offset())?;
             buffer.address = device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw));
             Ok(buffer)
         }
+    }
+
+    /// The Vulkan handle, which stays ours.
+    pub fn raw(&self) -> vk::Buffer {
+        self.raw
     }
 
     /// Where shaders find it.

@@ -109,7 +109,7 @@ impl HostClock {
 
 /// `vkGetCalibratedTimestamps`, if it can read the clock that timestamp queries use.
 fn device_clock_reader(device: &Device) -> Option<vk::PFN_vkGetCalibratedTimestampsKHR> {
-    let (entry, instance) = (&device.instance.entry, &device.instance.raw);
+    let (entry, instance) = (device.entry(), device.instance().0);
     // SAFETY: each branch queries a live physical device through the extension that it has.
     let (domains, read) = unsafe {
         if device.capabilities().clock_extension? == khr::calibrated_timestamps::NAME {

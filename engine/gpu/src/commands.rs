@@ -117,6 +117,16 @@ impl<'a> Commands<'a> {
     }
 
     pub(crate) fn transition(&mut self, image: vk::Image, from: vk::ImageLayout, to: vk::ImageLayout) {
+        self.transition_range(image, WHOLE, from, to);
+    }
+
+    pub(crate) fn transition_range(
+        &mut self,
+        image: vk::Image,
+        range: vk::ImageSubresourceRange,
+        from: vk::ImageLayout,
+        to: vk::ImageLayout,
+    ) {
         let barriers = [vk::ImageMemoryBarrier2::default()
             .src_stage_mask(Stage::ALL_COMMANDS)
             .src_access_mask(Access::MEMORY_WRITE)
@@ -125,7 +135,7 @@ impl<'a> Commands<'a> {
             .old_layout(from)
             .new_layout(to)
             .image(image)
-            .subresource_range(WHOLE)];
+            .subresource_range(range)];
         // SAFETY: see the type.
         unsafe {
             self.device
@@ -173,6 +183,18 @@ impl<'a> Commands<'a> {
         }
     }
 
+    /// Copies an image that shaders write into another of its kind, with its top left corner at `[x, y]`.
+    pub fn copy_picture(&mut self, from: &Image, to: &Image, [x, y]: [u32; 2]) {
+        let ([width, height], [most_x, most_y]) = (from.size(), to.size());
+        assert!(from.kind == to.kind && !from.kind.is_texture() && from.raw() != to.raw());
+        assert!(x.saturating_add(width) <= most_x && y.saturating_add(height) <= most_y);
+        let region = vk::ImageCopy::default().src_subresource(level(0)).dst_subresource(level(0));
+        let region = region.dst_offset(vk::Offset3D { x: x as i32, y: y as i32, z: 0 }).extent(from.extent(0));
+        let layout = from.kind.layout();
+        // SAFETY: see the type.
+        unsafe { self.device.raw.cmd_copy_image(self.raw, from.raw(), layout, to.raw(), layout, &[region]) };
+    }
+
     /// Copies an image that shaders write to the start of `pixels`.
     pub fn read_picture(&mut self, picture: &Image, pixels: &Buffer) {
         assert!(!picture.kind.is_texture() && picture.level_bytes(0) <= pixels.bytes());
@@ -189,7 +211,7 @@ impl<'a> Commands<'a> {
         };
     }
 
-    fn bind<T: Pod>(&mut self, point: vk::PipelineBindPoint, pipeline: &Pipeline, push: &T) {
+    pub(crate) fn bind<T: Pod>(&mut self, point: vk::PipelineBindPoint, pipeline: &Pipeline, push: &T) {
         const { assert!(size_of::<T>() <= PUSH_BYTES as usize) };
         assert_eq!(point == vk::PipelineBindPoint::COMPUTE, pipeline.first_stage == vk::ShaderStageFlags::COMPUTE);
         let layout = self.device.bindless.pipeline_layout;

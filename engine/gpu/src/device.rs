@@ -1,55 +1,50 @@
 //! The device, its memory, and the clock that tells when objects may be destroyed.
 
 use std::collections::VecDeque;
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use ash::{ext, vk};
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
 use parking_lot::Mutex;
-use raw_window_handle::RawDisplayHandle;
 
 use crate::bindless::Bindless;
+use crate::capabilities::Properties;
 use crate::error::Result;
-use crate::features::{self, Candidate};
 use crate::instance::Instance;
-use crate::{Capabilities, GpuError, Validation, ValidationLog};
+use crate::{Capabilities, Features, GpuError};
 
-/// How to choose and create a device.
-#[derive(Clone, Debug)]
-pub struct DeviceOptions {
-    /// The display that windows will be on, if any.
-    pub display: Option<RawDisplayHandle>,
-    /// Part of the device's name. By default the fastest kind of device is taken.
-    pub name: Option<String>,
-    /// Whether to use mesh shaders where the device has them.
-    pub mesh_shaders: bool,
-    /// Whether to use 64-bit atomics where the device has them.
-    pub atomics64: bool,
-    /// Whether a profile reads the device's clock where the device allows that, or always estimates it.
-    pub calibrated_timestamps: bool,
-    /// The most bytes of buffers and images to allocate. Past it, as past the device's own memory, allocation fails.
-    pub memory_limit: u64,
-    /// How closely to check our use of Vulkan.
-    pub validation: Validation,
-    /// Where the checks report.
-    pub log: ValidationLog,
+/// A device that the host has created. Clastic destroys none of these handles, and never uses a queue of it.
+#[derive(Clone, Copy)]
+pub struct HostDevice<'a> {
+    /// The loader.
+    pub entry: &'a ash::Entry,
+    /// Created for Vulkan 1.3 or later.
+    pub instance: &'a ash::Instance,
+    /// What `device` was created from.
+    pub physical: vk::PhysicalDevice,
+    /// The device.
+    pub device: &'a ash::Device,
+    /// What `device` was created with: at least [`Features::needed`]. What is left out here is not used.
+    pub features: &'a Features,
+    /// That of the queue that Clastic's commands will run on; see [`Features::suits`].
+    pub queue_family: u32,
+    /// Whether `instance` has `VK_EXT_debug_utils`, with which passes are named for debuggers.
+    pub debug_utils: bool,
 }
 
-impl Default for DeviceOptions {
-    fn default() -> Self {
-        Self {
-            display: None,
-            name: None,
-            mesh_shaders: true,
-            atomics64: true,
-            calibrated_timestamps: true,
-            memory_limit: u64::MAX,
-            validation: Validation::Off,
-            log: ValidationLog::default(),
-        }
+/// The handles that we created ourselves.
+pub(crate) struct Owned {
+    pub device: ash::Device,
+    pub _instance: Instance,
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the `Device` that holds this has destroyed everything else.
+        unsafe { self.device.destroy_device(None) };
     }
 }
 
@@ -60,6 +55,7 @@ pub struct FrameId(pub u64);
 pub(crate) enum Garbage {
     Buffer(vk::Buffer, Allocation),
     Image(vk::Image, vk::ImageView, Allocation, Option<u32>),
+    View(vk::ImageView, Option<u32>),
     Pipeline(vk::Pipeline),
     Queries(vk::QueryPool),
     Commands(vk::CommandPool),
@@ -73,8 +69,10 @@ struct Clock {
     garbage: VecDeque<(FrameId, Garbage)>,
 }
 
-/// A Vulkan device with one queue.
+/// A Vulkan device: [our own](Self::new) with one queue, or [a host's](Self::from_host).
 pub struct Device {
+    entry: ash::Entry,
+    instance: ash::Instance,
     pub(crate) raw: ash::Device,
     pub(crate) physical: vk::PhysicalDevice,
     pub(crate) family: u32,
@@ -83,77 +81,90 @@ pub struct Device {
     pub(crate) debug_utils: Option<ext::debug_utils::Device>,
     pub(crate) bindless: Bindless,
     capabilities: Capabilities,
-    allocator: ManuallyDrop<Mutex<Allocator>>,
+    allocator: Mutex<Allocator>,
     allocated_bytes: AtomicU64,
     memory_limit: u64,
-    has_memory_budget: bool,
     clock: Mutex<Clock>,
-    pub(crate) buffers_made: AtomicU64,
-    pub(crate) instance: Instance,
+    pub(crate) objects_made: AtomicU64,
+    /// Dropped last.
+    owned: Option<Owned>,
 }
 
 impl Device {
-    /// Creates the best device that has every required feature.
-    pub fn new(options: &DeviceOptions) -> Result<Arc<Self>> {
-        let instance = Instance::new(options.display, options.validation, &options.log)?;
-        let (mut candidates, mut refusals) = (Vec::new(), Vec::new());
-        // SAFETY: a query of a live instance.
-        for physical in unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default() {
-            match features::examine(&instance.raw, physical, options)? {
-                Ok(candidate) => candidates.push(candidate),
-                Err(refusal) => refusals.push(refusal),
-            }
-        }
-        let Some(best) = candidates.into_iter().rev().max_by_key(|candidate| candidate.rank) else {
-            return Err(match refusals.is_empty() {
-                true => GpuError::NoVulkan("no driver offers a device".into()),
-                false => GpuError::NoDevice(refusals.join("; ")),
-            });
-        };
+    /// Draws with the host's device. Fails with the names of the features that it needs and `host` lacks.
+    ///
+    /// # Safety
+    /// `host` tells the truth, and its handles stay valid until [`Self::release`] has succeeded. Every frame has finished
+    /// before the last `Arc` of this goes.
+    pub unsafe fn from_host(host: &HostDevice) -> Result<Arc<Self>> {
+        // SAFETY: as promised.
+        unsafe { Self::wrap(host, None, u64::MAX) }
+    }
 
-        let Candidate { physical, family, mut enabled, extensions, capabilities, .. } = best;
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-        let has_memory_budget = extensions.contains(&ext::memory_budget::NAME);
-        let extensions: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
-        let mut info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
-            .enabled_features(&enabled.v10)
-            .push_next(&mut enabled.v12)
-            .push_next(&mut enabled.v13);
-        if capabilities.mesh_groups.is_some() {
-            info = info.push_next(&mut enabled.mesh);
+    /// # Safety
+    /// As for [`Self::from_host`].
+    pub(crate) unsafe fn wrap(host: &HostDevice, owned: Option<Owned>, memory_limit: u64) -> Result<Arc<Self>> {
+        let &HostDevice { entry, instance, physical, device: raw, features, queue_family, debug_utils } = host;
+        // SAFETY: as promised.
+        let properties = unsafe { Properties::read(instance, physical) }?;
+        let missing = [features.missing(), properties.missing()].concat();
+        if !missing.is_empty() {
+            let (name, missing) = (&properties.name, missing.join(", "));
+            return Err(GpuError::NoDevice(format!("{name} was created without {missing}; see `Features::needed`")));
         }
-        // SAFETY: `examine` found every feature and extension that `info` enables.
-        let raw = unsafe { instance.raw.create_device(physical, &info, None) }?;
+        let family = properties.families.get(queue_family as usize).filter(|family| Features::suits(family));
+        let family = family.ok_or_else(|| {
+            GpuError::NoDevice(format!("queue family {queue_family} lacks graphics, compute or timestamps"))
+        })?;
+        let capabilities = properties.capabilities(features, family);
         let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: instance.raw.clone(),
+            instance: instance.clone(),
             device: raw.clone(),
             physical_device: physical,
             debug_settings: Default::default(),
             buffer_device_address: true,
             allocation_sizes: AllocationSizes::new(64 << 20, 16 << 20),
         });
+        // SAFETY: we created the device with this queue.
+        let queue = owned.as_ref().map(|_| unsafe { raw.get_device_queue(queue_family, 0) });
         let mut device = Self {
+            entry: entry.clone(),
+            instance: instance.clone(),
             physical,
-            family,
-            // SAFETY: the device was created with this queue.
-            queue: Mutex::new(unsafe { raw.get_device_queue(family, 0) }),
-            mesh_shader: capabilities.mesh_groups.map(|_| ext::mesh_shader::Device::new(&instance.raw, &raw)),
-            debug_utils: instance.has_debug_utils.then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            raw: raw.clone(),
+            family: queue_family,
+            queue: Mutex::new(queue.unwrap_or_default()),
+            mesh_shader: capabilities.mesh_groups.map(|_| ext::mesh_shader::Device::new(instance, raw)),
+            debug_utils: debug_utils.then(|| ext::debug_utils::Device::new(instance, raw)),
             bindless: Bindless::default(),
-            allocator: ManuallyDrop::new(Mutex::new(allocator.map_err(|error| GpuError::NoDevice(error.to_string()))?)),
+            allocator: Mutex::new(allocator.map_err(|error| GpuError::NoDevice(error.to_string()))?),
             allocated_bytes: AtomicU64::new(0),
-            memory_limit: options.memory_limit,
-            has_memory_budget,
+            memory_limit,
             clock: Mutex::default(),
-            buffers_made: AtomicU64::new(0),
+            objects_made: AtomicU64::new(0),
             capabilities,
-            raw,
-            instance,
+            owned,
         };
         device.bindless.create(&device.raw, &device.capabilities)?;
         Ok(Arc::new(device))
+    }
+
+    /// Destroys all of Clastic's objects, after which a host may destroy its device.
+    ///
+    /// Drop the engine and every model first. Their background jobs take a moment to notice, and this waits for them. If
+    /// something still holds the device after `patience`, it is handed back.
+    pub fn release(self: Arc<Self>, patience: Duration) -> std::result::Result<(), Arc<Self>> {
+        let start = Instant::now();
+        while Arc::strong_count(&self) > 1 && start.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Arc::try_unwrap(self).map(drop)
+    }
+
+    /// Fails for a host's device, whose queues are the host's.
+    pub(crate) fn check_owned(&self) -> Result<()> {
+        let refusal = || GpuError::Unsupported("on a host's device, the host submits and presents".into());
+        self.owned.as_ref().map(drop).ok_or_else(refusal)
     }
 
     /// What the device can do.
@@ -166,12 +177,22 @@ impl Device {
         &self.raw
     }
 
-    /// The Vulkan instance, and the physical device.
-    pub fn instance(&self) -> (&ash::Instance, vk::PhysicalDevice) {
-        (&self.instance.raw, self.physical)
+    /// The Vulkan loader.
+    pub fn entry(&self) -> &ash::Entry {
+        &self.entry
     }
 
-    /// The queue's family, and the queue. Hold the lock while you submit.
+    /// The layout and the set of the bindless images, for a host's shader that samples Clastic's materials.
+    pub fn image_set(&self) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
+        (self.bindless.set_layout, self.bindless.set)
+    }
+
+    /// The Vulkan instance, and the physical device.
+    pub fn instance(&self) -> (&ash::Instance, vk::PhysicalDevice) {
+        (&self.instance, self.physical)
+    }
+
+    /// The queue's family, and the queue, which is null on a host's device. Hold the lock while you submit.
     pub fn queue(&self) -> (u32, &Mutex<vk::Queue>) {
         (self.family, &self.queue)
     }
@@ -185,15 +206,15 @@ impl Device {
     pub fn free_bytes(&self) -> u64 {
         let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
         let mut properties = vk::PhysicalDeviceMemoryProperties2::default();
-        if self.has_memory_budget {
+        if self.capabilities.memory_budget {
             properties = properties.push_next(&mut budget);
         }
         // SAFETY: the device knows every struct in the chain.
-        unsafe { self.instance.raw.get_physical_device_memory_properties2(self.physical, &mut properties) };
+        unsafe { self.instance.get_physical_device_memory_properties2(self.physical, &mut properties) };
         let memory = properties.memory_properties;
         let heaps = memory.memory_heaps_as_slice().iter().enumerate();
         let local = heaps.filter(|(_, heap)| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        let free = local.map(|(index, heap)| match self.has_memory_budget {
+        let free = local.map(|(index, heap)| match self.capabilities.memory_budget {
             true => budget.heap_budget[index].saturating_sub(budget.heap_usage[index]),
             false => heap.size.saturating_sub(self.allocated_bytes()),
         });
@@ -247,10 +268,13 @@ impl Device {
                     memory
                 }
                 Garbage::Image(image, view, memory, slot) => {
-                    slot.inspect(|&index| self.bindless.release(index));
-                    self.raw.destroy_image_view(view, None);
+                    self.destroy(Garbage::View(view, slot));
                     self.raw.destroy_image(image, None);
                     memory
+                }
+                Garbage::View(view, slot) => {
+                    slot.inspect(|&index| self.bindless.release(index));
+                    return self.raw.destroy_image_view(view, None);
                 }
                 Garbage::Pipeline(pipeline) => return self.raw.destroy_pipeline(pipeline, None),
                 Garbage::Commands(pool) => return self.raw.destroy_command_pool(pool, None),
@@ -288,8 +312,9 @@ impl Device {
         Ok(allocation)
     }
 
-    /// Blocks until the queue is idle.
+    /// Blocks until our own queue is idle.
     pub(crate) fn wait_idle(&self) -> Result<()> {
+        self.check_owned()?;
         // SAFETY: the lock gives sole access to the queue.
         Ok(unsafe { self.raw.queue_wait_idle(*self.queue.lock()) }?)
     }
@@ -299,12 +324,10 @@ impl Drop for Device {
     fn drop(&mut self) {
         // A lost device cannot be waited for, and is destroyed all the same.
         let _ = self.wait_idle();
-        // SAFETY: the GPU is idle, every object holds an `Arc` of the device, and the allocator is not used again.
+        // SAFETY: every frame has finished, and every object holds an `Arc` of the device.
         unsafe {
             self.frame_finished(FrameId(u64::MAX));
             self.bindless.destroy(&self.raw);
-            ManuallyDrop::drop(&mut self.allocator);
-            self.raw.destroy_device(None);
         }
     }
 }

@@ -17,6 +17,8 @@ pub enum ImageKind {
     Picture,
     /// `R16G16B16A16_SFLOAT`, which a shader fills. It stays in the `GENERAL` layout.
     Hdr,
+    /// `R32_SFLOAT`, which a shader fills. It stays in the `GENERAL` layout.
+    Float,
 }
 
 /// How a texture is stored. The compressed forms need [`Capabilities::block_compression`](crate::Capabilities).
@@ -53,6 +55,7 @@ impl ImageKind {
             Self::Texture(Texels::Bc7 { srgb: true }) => (vk::Format::BC7_SRGB_BLOCK, 4, 16),
             Self::Texture(Texels::Bc7 { srgb: false }) => (vk::Format::BC7_UNORM_BLOCK, 4, 16),
             Self::Texture(Texels::Bc5) => (vk::Format::BC5_UNORM_BLOCK, 4, 16),
+            Self::Float => (vk::Format::R32_SFLOAT, 1, 4),
             Self::Hdr => (vk::Format::R16G16B16A16_SFLOAT, 1, 8),
         }
     }
@@ -108,7 +111,7 @@ impl Image {
         if block_side > 1 && !device.capabilities().block_compression {
             return Err(GpuError::Unsupported("the device has no block-compressed textures".into()));
         }
-        let usage = if kind.is_texture() { Usage::TRANSFER_DST } else { Usage::TRANSFER_SRC | Usage::STORAGE };
+        let usage = if kind.is_texture() { Usage::empty() } else { Usage::TRANSFER_SRC | Usage::STORAGE };
         let (raw, view) = (vk::Image::null(), vk::ImageView::null());
         let mut image =
             Self { device: device.clone(), raw, view, memory: Allocation::default(), kind, index: None, size };
@@ -119,7 +122,7 @@ impl Image {
             .mip_levels(image.levels())
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage | Usage::SAMPLED);
+            .usage(usage | Usage::SAMPLED | Usage::TRANSFER_DST);
         // SAFETY: the device supports the format for these uses, and the memory is allocated for this image.
         unsafe {
             image.raw = device.raw.create_image(&info, None)?;
@@ -133,13 +136,18 @@ impl Image {
             let info = vk::ImageViewCreateInfo::default().image(image.raw).view_type(vk::ImageViewType::TYPE_2D);
             image.view = device.raw.create_image_view(&info.format(format).subresource_range(WHOLE), None)?;
         }
-        image.index = Some(device.bindless.register(&device.raw, kind, image.view)?);
+        image.index = Some(device.bindless.register(&device.raw, kind.is_texture(), image.view)?);
         Ok(image)
     }
 
     /// The Vulkan handle, which stays ours.
     pub fn raw(&self) -> vk::Image {
         self.raw
+    }
+
+    /// A view of all of it, which stays ours.
+    pub fn view(&self) -> vk::ImageView {
+        self.view
     }
 
     /// Its place in the bindless arrays.

@@ -1,11 +1,10 @@
 //! The Vulkan instance, and the validation layer's messages.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
 use ash::{ext, vk};
 use parking_lot::Mutex;
-use raw_window_handle::RawDisplayHandle;
 
 use crate::GpuError;
 use crate::error::Result;
@@ -56,14 +55,13 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub fn new(display: Option<RawDisplayHandle>, validation: Validation, log: &ValidationLog) -> Result<Self> {
+    pub fn new(extensions: &[*const c_char], validation: Validation, log: &ValidationLog) -> Result<Self> {
         // SAFETY: loading the system's Vulkan loader runs its initialisers, as in every Vulkan program.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| GpuError::NoVulkan(error.to_string()))?;
         // SAFETY: a query without handles.
         let available = unsafe { entry.enumerate_instance_extension_properties(None) }?;
         let has_debug_utils = available.iter().any(|e| e.extension_name_as_c_str() == Ok(ext::debug_utils::NAME));
-        let mut extensions =
-            display.map(ash_window::enumerate_required_extensions).transpose()?.unwrap_or_default().to_vec();
+        let mut extensions = extensions.to_vec();
         extensions.extend(has_debug_utils.then_some(ext::debug_utils::NAME.as_ptr()));
 
         let switches: &[(&CStr, vk::Bool32)] = match validation {

@@ -6,8 +6,11 @@
 
 mod bindless;
 mod buffer;
+mod capabilities;
 mod clock;
 mod commands;
+mod create;
+mod depth;
 mod device;
 mod error;
 mod features;
@@ -19,14 +22,17 @@ mod replay;
 mod swapchain;
 mod timer;
 
-pub use ash::vk;
+pub use ash::{self, vk};
 pub use bindless::sampler_index;
 pub use buffer::{Buffer, Memory};
+pub use capabilities::Capabilities;
 pub use clock::HostClock;
 pub use commands::Commands;
-pub use device::{Device, DeviceOptions, FrameId};
+pub use create::DeviceOptions;
+pub use depth::{DepthView, HostDepth};
+pub use device::{Device, FrameId, HostDevice};
 pub use error::GpuError;
-pub use features::Capabilities;
+pub use features::Features;
 pub use image::{Image, ImageKind, Texels};
 pub use instance::{Validation, ValidationLog};
 pub use pipeline::Pipeline;

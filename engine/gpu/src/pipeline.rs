@@ -2,11 +2,11 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::Device;
 use crate::device::Garbage;
 use crate::error::Result;
+use crate::{Device, HostDepth};
 
-/// A compute pipeline, or a graphics pipeline that has no attachments and writes from its fragment shader.
+/// A compute pipeline, or a graphics pipeline that has no colour attachment.
 pub struct Pipeline {
     device: Arc<Device>,
     pub(crate) raw: vk::Pipeline,
@@ -20,6 +20,30 @@ impl Pipeline {
     /// The code is valid SPIR-V for the device's features. Nothing checks the addresses that a shader is given, so the
     /// caller keeps the pipeline to itself and launches it only with memory that is alive and large enough.
     pub unsafe fn new(device: &Arc<Device>, shaders: &[(vk::ShaderStageFlags, &[u32])]) -> Result<Self> {
+        // SAFETY: as promised.
+        unsafe { Self::create(device, shaders, None) }
+    }
+
+    /// A graphics pipeline that keeps the nearer depth in an image like `depth`.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn for_depth(
+        device: &Arc<Device>,
+        shaders: &[(vk::ShaderStageFlags, &[u32])],
+        depth: &HostDepth,
+    ) -> Result<Self> {
+        // SAFETY: as promised.
+        unsafe { Self::create(device, shaders, Some(depth)) }
+    }
+
+    /// # Safety
+    /// As for [`Self::new`].
+    unsafe fn create(
+        device: &Arc<Device>,
+        shaders: &[(vk::ShaderStageFlags, &[u32])],
+        depth: Option<&HostDepth>,
+    ) -> Result<Self> {
         let mut stages = Vec::new();
         let mut create = || {
             for &(stage, code) in shaders {
@@ -30,7 +54,7 @@ impl Pipeline {
                 stages.push(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"));
             }
             // SAFETY: as promised.
-            unsafe { link(device, &stages) }
+            unsafe { link(device, &stages, depth) }
         };
         let raw = create();
         // SAFETY: a pipeline does not need its modules.
@@ -41,7 +65,11 @@ impl Pipeline {
 
 /// # Safety
 /// As for [`Pipeline::new`].
-unsafe fn link(device: &Device, stages: &[vk::PipelineShaderStageCreateInfo]) -> Result<vk::Pipeline> {
+unsafe fn link(
+    device: &Device,
+    stages: &[vk::PipelineShaderStageCreateInfo],
+    depth: Option<&HostDepth>,
+) -> Result<vk::Pipeline> {
     let (layout, cache) = (device.bindless.pipeline_layout, vk::PipelineCache::null());
     let created = if let &[stage] = stages {
         // SAFETY: as promised.
@@ -62,7 +90,14 @@ unsafe fn link(device: &Device, stages: &[vk::PipelineShaderStageCreateInfo]) ->
             vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default()
             .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
-        let mut attachments = vk::PipelineRenderingCreateInfo::default();
+        let nearer =
+            if depth.is_some_and(|depth| depth.reversed) { vk::CompareOp::GREATER } else { vk::CompareOp::LESS };
+        let test = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(depth.is_some())
+            .depth_write_enable(depth.is_some())
+            .depth_compare_op(nearer);
+        let format = depth.map_or(vk::Format::UNDEFINED, |depth| depth.format);
+        let mut attachments = vk::PipelineRenderingCreateInfo::default().depth_attachment_format(format);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(stages)
             .vertex_input_state(&input)
@@ -70,6 +105,7 @@ unsafe fn link(device: &Device, stages: &[vk::PipelineShaderStageCreateInfo]) ->
             .viewport_state(&viewport)
             .rasterization_state(&raster)
             .multisample_state(&samples)
+            .depth_stencil_state(&test)
             .dynamic_state(&dynamic)
             .layout(layout)
             .push_next(&mut attachments);

@@ -29,6 +29,7 @@ pub struct Queue {
 impl Queue {
     /// Creates the command buffers.
     pub fn new(device: &Arc<Device>) -> Result<Self> {
+        device.check_owned()?;
         let mut queue = Self { device: device.clone(), slots: Default::default() };
         for slot in &mut queue.slots {
             let pool = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::TRANSIENT);

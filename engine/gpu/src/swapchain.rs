@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::{khr, vk};
+#[cfg(feature = "window")]
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
 use crate::error::Result;
@@ -27,6 +28,7 @@ pub struct Swapchain {
 
 impl Swapchain {
     /// `device` must have been created for the window's display.
+    #[cfg(feature = "window")]
     pub fn new(
         device: &Arc<Device>,
         window: Arc<impl HasDisplayHandle + HasWindowHandle + Send + Sync + 'static>,
@@ -36,13 +38,14 @@ impl Swapchain {
             |cause: &dyn std::fmt::Display| GpuError::Unsupported(format!("cannot draw in this window: {cause}"));
         let display = window.display_handle().map_err(|error| unsupported(&error))?.as_raw();
         let handle = window.window_handle().map_err(|error| unsupported(&error))?.as_raw();
-        let instance = &device.instance;
+        device.check_owned()?;
+        let (entry, (instance, _)) = (device.entry(), device.instance());
         let swapchain = Self {
             // SAFETY: the window outlives the surface.
-            surface: unsafe { ash_window::create_surface(&instance.entry, &instance.raw, display, handle, None) }?,
+            surface: unsafe { ash_window::create_surface(entry, instance, display, handle, None) }?,
             device: device.clone(),
-            surfaces: khr::surface::Instance::new(&instance.entry, &instance.raw),
-            swapchains: khr::swapchain::Device::new(&instance.raw, &device.raw),
+            surfaces: khr::surface::Instance::new(entry, instance),
+            swapchains: khr::swapchain::Device::new(instance, &device.raw),
             raw: vk::SwapchainKHR::null(),
             images: Vec::new(),
             extent: vk::Extent2D::default(),

@@ -2,10 +2,10 @@
 
 use clastic_gpu::Capabilities;
 use clastic_layout::*;
-use glam::{DVec3, Quat, UVec2, Vec2};
+use glam::{DMat4, DVec3, Mat4, Quat, UVec2, Vec2};
 
 use crate::error::Result;
-use crate::{RenderError, Sun, shadows};
+use crate::{RenderError, Scene, Sun, shadows, view};
 
 /// How a camera projects.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +38,18 @@ pub enum Raster {
     Compute,
     /// As [`Self::Auto`], divided at triangles of about this many pixels along an edge.
     Split(f32),
+}
+
+/// How much of a camera's frame Clastic makes. The host makes the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Output {
+    /// Radiance, with lights and shadows, and from that the picture.
+    #[default]
+    Lit,
+    /// A [`GBuffer`](crate::GBuffer), for the host's own lighting.
+    GBuffer,
+    /// Only the visibility buffer, for the host's own material shader; see [`GLSL`](crate::GLSL).
+    Visibility,
 }
 
 /// What a picture shows.
@@ -103,7 +115,11 @@ pub struct Camera {
     pub max_clusters: Option<u32>,
     /// Moves the picture by this many pixels, for anti-aliasing.
     pub jitter: Vec2,
-    /// What the picture shows.
+    /// Keeps choosing clusters for the place where it was when this was set, so that the cut can be seen from elsewhere.
+    pub freeze_cut: bool,
+    /// How much of the frame is made.
+    pub output: Output,
+    /// What the picture shows. A debug view has a picture with any `output`.
     pub view: DebugView,
     /// Whether the sky fills the background. Its light stays either way.
     pub sky: bool,
@@ -133,6 +149,8 @@ impl Default for Camera {
             occlusion: true,
             max_clusters: None,
             jitter: Vec2::ZERO,
+            freeze_cut: false,
+            output: Output::Lit,
             view: DebugView::Shaded,
             light_shadow_size: 512,
             sky: true,
@@ -147,12 +165,20 @@ impl Default for Camera {
 
 impl Camera {
     pub(crate) fn is_shaded(&self) -> bool {
-        self.view == DebugView::Shaded
+        !self.is_debugged() && self.output == Output::Lit
+    }
+
+    pub(crate) fn is_debugged(&self) -> bool {
+        self.view != DebugView::Shaded
+    }
+
+    pub(crate) fn has_ambient_occlusion(&self) -> bool {
+        self.ambient_occlusion > 0.0 && (self.is_shaded() || self.output == Output::GBuffer)
     }
 
     /// Whether it skips what is hidden.
     pub(crate) fn occludes(&self) -> bool {
-        self.occlusion && self.culling
+        self.occlusion && self.culling && !self.freeze_cut
     }
 
     pub(crate) fn is_anti_aliased(&self) -> bool {
@@ -180,6 +206,14 @@ pub struct Shot {
 }
 
 impl Shot {
+    /// Its projection in `scene`'s next frame, jitter included: to Vulkan's clip space, with reversed depth.
+    pub fn clip_from_view(&self, scene: &Scene) -> Mat4 {
+        let upright = Self { rotation: Quat::IDENTITY, ..view::jittered(self, scene.next_frame()) };
+        let clip_from_screen = DMat4::from_translation(glam::dvec3(-1.0, -1.0, 0.0))
+            * DMat4::from_scale((2.0 / self.camera.size.as_dvec2()).extend(1.0));
+        (clip_from_screen * view::screen_from_world(&upright)).as_mat4()
+    }
+
     /// Without what may differ from frame to frame in a view that stands still.
     pub(crate) fn steady(&self) -> Self {
         Self { camera: Camera { jitter: Vec2::ZERO, ..self.camera }, capture: false, ..*self }
@@ -187,7 +221,7 @@ impl Shot {
 
     pub(crate) fn check(&self, sun: &Sun, device: &Capabilities) -> Result<()> {
         let camera = &self.camera;
-        let max_side = crate::view::max_side(device);
+        let max_side = view::max_side(device);
         if camera.size.min_element() == 0
             || camera.size.max_element() > max_side
             || ![sun.shadow_size, camera.light_shadow_size].iter().all(|side| (16..=max_side.min(8192)).contains(side))
@@ -238,6 +272,6 @@ impl Shot {
                 "the sun's direction, light or reach is not valid",
             ),
         ];
-        rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |&(_, rule)| Err(RenderError::Invalid(rule.into())))
+        RenderError::unless(rules)
     }
 }

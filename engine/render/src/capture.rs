@@ -1,5 +1,6 @@
 //! A camera's picture and cut, copied to the host for screenshots and tests.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -10,6 +11,7 @@ use glam::{Mat4, UVec2, Vec2, Vec4, Vec4Swizzles};
 use half::f16;
 
 use crate::error::Result;
+use crate::plan::RUNS;
 use crate::report::{States, effective_threshold, final_queue};
 use crate::{Slot, Target};
 
@@ -42,14 +44,33 @@ pub struct Capture {
     pub size: UVec2,
     /// sRGB. Empty without a tone map.
     pub pixels: Vec<[u8; 4]>,
-    /// Linear light before exposure, with alpha for coverage. Empty in a debug view.
+    /// Linear light before exposure, with alpha for coverage. Empty unless the camera is lit.
     pub radiance: Vec<Vec4>,
     /// The pixels from each point to where it was in the last frame. Empty unless the camera has motion vectors.
     pub motion: Vec<Vec2>,
     /// Reversed: `near / distance along the axis` with a perspective lens, and 0 where nothing was drawn.
     pub depth: Vec<f32>,
-    /// The camera's view, then the sun's shadow views, then the lights'.
+    /// The camera's view, then the sun's shadow views, then the lights', then the host's.
     pub views: Vec<CapturedView>,
+}
+
+impl Capture {
+    /// Writes [`Self::pixels`] as a PNG file.
+    pub fn save_png(&self, path: impl AsRef<Path>) -> std::io::Result<()> {
+        save_png(path, self.size, &self.pixels)
+    }
+}
+
+/// Writes sRGB pixels, row by row from the top, as a PNG file. A failure leaves any old file as it was.
+pub fn save_png(path: impl AsRef<Path>, size: UVec2, pixels: &[[u8; 4]]) -> std::io::Result<()> {
+    clastic_geometry::write_atomically(path.as_ref(), |file| {
+        let mut encoder = png::Encoder::new(file, size.x, size.y);
+        encoder.set_color(png::ColorType::Rgba);
+        encoder.set_compression(png::Compression::Fast);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(pixels.as_flattened())?;
+        Ok(writer.finish()?)
+    })
 }
 
 /// A capture whose frame has not finished.
@@ -61,7 +82,7 @@ pub(crate) struct PendingCapture {
     images: [Option<Buffer>; 3],
     visibility: Option<Buffer>,
     /// Each run's views, with a copy of its list.
-    runs: [Option<(Vec<View>, Buffer)>; 3],
+    runs: [Option<(Vec<View>, Buffer)>; RUNS],
 }
 
 fn copy_to_host(device: &Arc<Device>, commands: &mut Commands, buffer: &Buffer) -> Result<Buffer> {
@@ -91,7 +112,8 @@ impl PendingCapture {
 
     /// Keeps all that the shot drew.
     pub fn keep_target(&mut self, device: &Arc<Device>, commands: &mut Commands, target: &Target) -> Result<()> {
-        self.visibility = target.0.as_ref().map(|s| copy_to_host(device, commands, &s.visibility)).transpose()?;
+        self.visibility =
+            target.surfaces.as_ref().map(|s| copy_to_host(device, commands, &s.visibility)).transpose()?;
         for (copy, image) in self.images.iter_mut().zip([target.picture(), target.radiance(), target.motion()]) {
             let Some(image) = image else { continue };
             commands.read_picture(

@@ -15,4 +15,11 @@ pub enum RenderError {
     Invalid(String),
 }
 
+impl RenderError {
+    /// Fails with the text of the first rule that does not hold.
+    pub(crate) fn unless<const N: usize>(rules: [(bool, &str); N]) -> Result<()> {
+        rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |&(_, rule)| Err(Self::Invalid(rule.into())))
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, RenderError>;

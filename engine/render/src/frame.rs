@@ -13,7 +13,7 @@ use crate::lane::Lane;
 use crate::lists::Capacities;
 use crate::passes::{Passes, Section};
 use crate::pipelines::{Pipelines, rows};
-use crate::plan::{Plan, Planner, Staged};
+use crate::plan::{HOST_RUN, Plan, Planner, RUNS, Staged};
 use crate::report::{PendingFrame, States};
 use crate::shade::Screen;
 use crate::shared::Shared;
@@ -88,6 +88,7 @@ impl Renderer {
         let errors = || self.report.cameras.iter().map(|camera| camera.effective_pixel_error).collect::<Vec<_>>();
         puffin::profile_function!(format!("effective pixel errors {:?}", errors()));
         shots.iter().try_for_each(|shot| shot.check(&lights.sun, self.device.capabilities()))?;
+        shots.iter().try_for_each(|shot| targets[shot.target].sharing.check(&shot.camera))?;
         let mut frame = match self.spare.pop().filter(|frame| frame.has_room(shots.len())) {
             Some(frame) => frame,
             None => PendingFrame::new(&self.device, shots.len())?,
@@ -97,19 +98,21 @@ impl Renderer {
         commands.barrier();
         frame.timer.stamp(commands, 0);
         let motion = shots.iter().any(|shot| shot.camera.has_motion());
-        let changed = scene.has_changed() || self.differs_from_last(lights, shots);
+        let changed = scene.has_changed()
+            || self.differs_from_last(lights, shots)
+            || targets.iter().any(|target| target.sharing.changed);
         commands.label(c"upload", |commands| scene.upload(commands, &self.pipelines, motion))?;
 
         self.staged.resize_with(shots.len(), Staged::default);
         for (staged, shot) in self.staged.iter_mut().zip(shots) {
-            staged.stage(&self.device, shot, lights, scene.tables().frame, self.auto_split);
+            staged.stage(&self.device, (shot, &mut targets[shot.target]), lights, scene.frames(), self.auto_split);
         }
         self.wanted.allow_for(scene, &self.staged);
         let fitted = self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged);
         // A later frame that needs less must not ask for as much.
         fitted.inspect_err(|_| self.wanted = self.shared.lists.capacities)?;
         for shot in shots {
-            targets[shot.target].fit(&self.device, commands, &shot.camera)?;
+            targets[shot.target].fit(&self.device, commands, &shot.camera, self.shared.lists.capacities.clusters)?;
         }
         if shots.iter().any(|shot| shot.camera.is_shaded()) {
             self.shared.update_sky(&self.device, commands, &self.pipelines, &lights.sun)?;
@@ -118,8 +121,8 @@ impl Renderer {
         let mut planner = Planner { device: &self.device, shared: &self.shared, scene, sun: &lights.sun, start: 0 };
         self.plans.clear();
         for staged in &mut self.staged {
-            let Some(surfaces) = &mut targets[staged.shot.target].0 else { continue };
-            self.plans.push(planner.plan(commands, staged, surfaces));
+            let target = &mut targets[staged.shot.target];
+            self.plans.extend(planner.plan(commands, staged, target, &mut frame.picks));
             frame.runs.push((staged.runs(), staged.known_stats()));
         }
         if let Some(last) = self.plans.last_mut() {
@@ -188,14 +191,19 @@ impl Renderer {
         target: &Target,
         mut capture: Option<(&mut PendingCapture, &Staged)>,
     ) -> Result<()> {
-        let (Self { device, pipelines, shared, .. }, Some(surfaces)) = (self, &target.0) else { return Ok(()) };
+        let (Self { device, pipelines, shared, .. }, Some(surfaces)) = (self, &target.surfaces) else { return Ok(()) };
         let cut = |plan| Cut { plan, pipelines, constants: &shared.constants };
         let (camera, screen) = (cut(&plan.camera), Screen { plan: &plan.screen, size: plan.camera.size, pipelines });
         let shadows =
-            || (0..2).filter_map(|run| Some((run + 1, cut(plan.shadows[run].as_ref()?), &shared.shadows[run])));
+            || (1..RUNS).filter_map(|run| Some((run, cut(plan.shadows[run - 1].as_ref()?), &shared.shadows[run - 1])));
+        let take_depth = |passes: &mut Passes| {
+            if target.sharing.reads_depth() {
+                passes.pass(c"host depth in", |commands| target.sharing.take_depth(commands, &plan.sharing, pipelines));
+            }
+        };
         let mut keep_list = |commands: &mut Commands, run: usize| match &mut capture {
             Some((capture, staged)) => {
-                capture.keep_list(device, commands, run, (staged.views(run), &shared.lists.visible[run.min(1)]))
+                capture.keep_list(device, commands, run, (staged.views(run), shared.list(run, surfaces)))
             }
             None => Ok(()),
         };
@@ -206,15 +214,23 @@ impl Renderer {
             camera.select(commands, PHASE_EARLY, !plan.has_history);
         });
         passes.pass(c"early raster", |commands| camera.draw(commands, PHASE_EARLY));
+        take_depth(passes);
         if plan.occludes {
             passes.pass(c"depth pyramid", |commands| camera.build_pyramid(commands));
         }
         if plan.has_history {
             passes.pass(c"late cut", |commands| camera.select(commands, PHASE_LATE, true));
             passes.pass(c"late raster", |commands| camera.draw(commands, PHASE_LATE));
+            // A redo starts from an empty buffer.
+            if plan.camera.may_overflow {
+                take_depth(passes);
+            }
         }
         if !device.capabilities().atomics64 {
             passes.pass(c"ids", |commands| camera.draw_ids(commands));
+        }
+        if target.sharing.writes_depth() {
+            passes.pass(c"host depth out", |commands| target.sharing.give_depth(commands, &plan.sharing));
         }
         keep_list(passes.commands, 0)?;
 
@@ -229,6 +245,7 @@ impl Renderer {
                 camera.draw_layers(commands);
             });
         }
+        screen.pick(passes);
         screen.sort_lamps(passes);
 
         // Shadows come after the camera, so that they can leave out the casters that shade nothing that it sees.
@@ -237,16 +254,24 @@ impl Renderer {
             passes.pass(c"shadow receivers", |commands| {
                 shadows().for_each(|(_, cut, buffers)| buffers.clear(commands, &cut));
                 commands.barrier();
-                if plan.occludes {
+                let ours = || shadows().filter(|&(run, ..)| run != HOST_RUN);
+                if plan.occludes && ours().next().is_some() {
                     screen.run(commands, &pipelines.receivers);
-                    shadows().for_each(|(_, cut, buffers)| buffers.build_pyramids(commands, &cut));
+                    ours().for_each(|(_, cut, buffers)| buffers.build_pyramids(commands, &cut));
                 }
             });
         }
         for (run, cut, _) in shadows() {
-            let names = [[c"shadow cut", c"shadow raster"], [c"light shadow cut", c"light shadow raster"]][run - 1];
+            let names = [
+                [c"shadow cut", c"shadow raster"],
+                [c"light shadow cut", c"light shadow raster"],
+                [c"host shadow cut", c"host shadow raster"],
+            ][run - 1];
             passes.pass(names[0], |commands| cut.select(commands, PHASE_EARLY, true));
             passes.pass(names[1], |commands| cut.draw(commands, PHASE_EARLY));
+            if run == HOST_RUN {
+                passes.pass(c"host shadows out", |commands| target.sharing.give_shadows(commands, cut.plan));
+            }
             keep_list(passes.commands, run)?;
         }
 

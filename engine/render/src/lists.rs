@@ -37,10 +37,10 @@ impl Capacities {
         let kinds = [CLASS_MASKED, CLASS_BLENDED].iter().rposition(|&class| scene.has_class(class));
         self.kinds = self.kinds.max(kinds.map_or(1, |last| last as u32 + 2));
         for staged in shots {
-            let [_, cascades, lamps] = [0, 1, 2].map(|run| staged.views(run).len() as u32);
-            self.chunks = self.chunks.max(scene.tables().chunk_count * cascades.max(lamps).max(1));
+            let [cascades, lamps, hosts] = [1, 2, 3].map(|run| staged.views(run).len() as u32);
+            self.chunks = self.chunks.max(scene.tables().chunk_count * cascades.max(lamps).max(hosts).max(1));
             // The roots of every instance. Few instances are in range of a lamp, so its views are not counted.
-            let roots = scene.clusters().roots * u64::from(cascades.max(1));
+            let roots = scene.clusters().roots * u64::from(cascades.max(hosts).max(1));
             self.clusters = self.clusters.max(roots.try_into().unwrap_or(u32::MAX));
             if scene.has_class(CLASS_BLENDED) {
                 self.layers = self.layers.max(LAYERS_PER_PIXEL * staged.shot.camera.size.element_product());
@@ -121,12 +121,11 @@ impl Lists {
         })
     }
 
-    /// Push constants with the lists filled in.
-    pub fn pass(&self, shadows: bool) -> CutPass {
+    /// Push constants with the lists filled in, but for that of clusters.
+    pub fn pass(&self) -> CutPass {
         CutPass {
             chunk_items: Ptr::new(self.chunk_items.address()),
             items: Ptr::new(self.items.address()),
-            visible: Ptr::new(self.visible[usize::from(shadows)].address()),
             bins: Ptr::new(self.bins.address()),
             item_capacity: self.capacities.items,
             cluster_capacity: self.capacities.clusters,

@@ -20,11 +20,13 @@ pub struct Look {
     pub tint: Vec4,
     /// Replaces every material.
     pub material: Option<Arc<GpuMaterial>>,
+    /// For a host's own shaders.
+    pub tag: u16,
 }
 
 impl Default for Look {
     fn default() -> Self {
-        Self { tint: Vec4::ONE, material: None }
+        Self { tint: Vec4::ONE, material: None, tag: 0 }
     }
 }
 
@@ -58,7 +60,8 @@ impl Looks {
         for (change, &(slot, look)) in self.changes.push(device, looks.len()).iter_mut().zip(looks) {
             let material = look.material.as_ref().map_or(Ptr::default(), |material| material.pointer());
             let tint = if look.tint.is_finite() { look.tint.max(Vec4::ZERO) } else { Vec4::ONE };
-            *change = layout::Look { tint, material, class_bits: look.class_bits(), slot: slot.0 };
+            *change =
+                layout::Look { tint, material, class_tag: look.class_bits() | u32::from(look.tag) << 16, slot: slot.0 };
         }
         for &(slot, look) in looks {
             // Before the old look lets go of them, or textures that both use would be read again.

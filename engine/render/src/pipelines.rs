@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread::ScopedJoinHandle;
 
 use clastic_gpu::vk::ShaderStageFlags as Stage;
-use clastic_gpu::{Device, Pipeline};
+use clastic_gpu::{Device, HostDepth, Pipeline};
 use clastic_layout::LAUNCH_ROW;
 use clastic_shaders::*;
 
@@ -72,6 +72,9 @@ pipelines! {
     anti_alias: ANTI_ALIAS_COMP,
     tone_map: TONE_MAP_COMP,
     debug: DEBUG_COMP,
+    g_buffer: G_BUFFER_COMP,
+    pick: PICK_COMP,
+    take_depth: TAKE_DEPTH_COMP,
 }
 
 fn finish<T>(thread: ScopedJoinHandle<T>) -> T {
@@ -83,6 +86,14 @@ fn link(device: &Arc<Device>, shaders: &[(Stage, &[u32])]) -> Result<Pipeline> {
     // SAFETY: the shaders are our own, each is made only where its features are on, and the pipelines never leave this
     // crate, whose passes give them only buffers that it sized and pages that it checked.
     Ok(unsafe { Pipeline::new(device, shaders) }?)
+}
+
+/// The pipeline that draws our depth into images like `host`.
+#[allow(unsafe_code, reason = "shaders follow raw addresses")]
+pub(crate) fn give_depth(device: &Arc<Device>, host: &HostDepth) -> Result<Pipeline> {
+    let shaders = [(Stage::VERTEX, GIVE_DEPTH_VERT[0]), (Stage::FRAGMENT, GIVE_DEPTH_FRAG[0])];
+    // SAFETY: as in `link`.
+    Ok(unsafe { Pipeline::for_depth(device, &shaders, host) }?)
 }
 
 impl Rasterisers {

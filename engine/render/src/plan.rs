@@ -10,27 +10,36 @@ use clastic_layout::*;
 use glam::{DMat4, UVec2};
 
 use crate::cut::CutPlan;
+use crate::host::SharingPlan;
 use crate::lamps::Lamps;
+use crate::pick::PendingPicks;
 use crate::report::{Run, States};
 use crate::shade::ScreenPlan;
 use crate::shared::Shared;
 use crate::target::Surfaces;
-use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, cascades, view};
+use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, Target, cascades, view};
 
-/// The fixed part of what the host tells the GPU about one shot. The sun's views, the lamps' views and the lamps follow.
+/// A shot runs the cut for the camera, for the sun's views, for the lamps' views, and for a host's shadow maps.
+pub(crate) const RUNS: usize = 4;
+pub(crate) const HOST_RUN: usize = 3;
+
+/// The fixed part of what the CPU tells the GPU about one shot. The views of each shadow run follow, then the lamps.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Constants {
     states: States,
     frame: Frame,
     camera: View,
+    /// For a host's shader. Ours get it as push constants.
+    pass: ShadePass,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Plan {
     pub camera: CutPlan,
-    /// The sun's, and the lamps'.
-    pub shadows: [Option<CutPlan>; 2],
+    /// The other runs.
+    pub shadows: [Option<CutPlan>; RUNS - 1],
+    pub sharing: SharingPlan,
     pub screen: ScreenPlan,
     /// The last shot of a frame collects the requests for pages of them all.
     pub requests: Option<RequestPass>,
@@ -40,7 +49,8 @@ pub(crate) struct Plan {
     /// Indexes the frame's targets.
     pub target: usize,
     /// The buffers that the commands name by handle.
-    pub serials: [Option<u64>; 8],
+    pub serials: [Option<u64>; 4],
+    pub shadow_serials: [[Option<u64>; 2]; RUNS - 1],
 }
 
 /// A shot with its views and its lights, which decide how much room it needs.
@@ -51,13 +61,24 @@ pub(crate) struct Staged {
     camera: View,
     cascades: Vec<View>,
     lamps: Lamps,
+    host_views: Vec<View>,
 }
 
 impl Staged {
     /// Overwrites itself, and keeps its memory.
-    pub fn stage(&mut self, device: &Device, shot: &Shot, lights: &Lights, frame_number: u32, auto_split: f32) {
+    pub fn stage(
+        &mut self,
+        device: &Device,
+        (shot, target): (&Shot, &mut Target),
+        lights: &Lights,
+        frame_number: u32,
+        auto_split: f32,
+    ) {
         self.shot = view::jittered(shot, frame_number);
         self.camera = view::camera_view(&self.shot, device.capabilities(), auto_split);
+        target.freeze(&self.shot, &mut self.camera);
+        self.host_views.clear();
+        self.host_views.extend(target.sharing.views(&self.shot, &self.camera));
         let shaded = shot.camera.is_shaded();
         self.cascades.clear();
         if shaded && lights.sun.shadow_distance > 0.0 {
@@ -66,14 +87,14 @@ impl Staged {
         self.lamps.find(&self.shot, &self.camera, if shaded { &lights.placed } else { &[] });
     }
 
-    /// Those of run 0, 1 or 2 of the cut: the camera's, the sun's or the lamps'.
+    /// Those of one of the [`RUNS`].
     pub fn views(&self, run: usize) -> &[View] {
-        [std::slice::from_ref(&self.camera), &self.cascades, &self.lamps.shadow_views][run]
+        [std::slice::from_ref(&self.camera), &self.cascades, &self.lamps.shadow_views, &self.host_views][run]
     }
 
-    pub fn runs(&self) -> [Run; 3] {
+    pub fn runs(&self) -> [Run; RUNS] {
         let camera = &self.shot.camera;
-        [0, 1, 2].map(|run| Run {
+        std::array::from_fn(|run| Run {
             threshold: if run == 0 { camera.pixel_error } else { camera.shadow_error },
             cluster_cap: camera.max_clusters.unwrap_or(u32::MAX).saturating_mul(self.views(run).len() as u32),
         })
@@ -90,18 +111,21 @@ impl Staged {
         UVec2::new(LIGHT_SHELLS + strips.element_sum(), self.lamps.words())
     }
 
-    /// Where each run's views start among its constants, and then its lamps.
-    fn offsets(&self) -> [usize; 4] {
-        let lamp_views = size_of::<Constants>() + size_of_val(self.views(1));
-        [offset_of!(Constants, camera), size_of::<Constants>(), lamp_views, lamp_views + size_of_val(self.views(2))]
+    /// Where a run's views start among its constants. The lamps are where run number [`RUNS`] would be.
+    fn offset(&self, run: usize) -> usize {
+        match run {
+            0 => offset_of!(Constants, camera),
+            _ => size_of::<Constants>() + (1..run).map(|before| size_of_val(self.views(before))).sum::<usize>(),
+        }
     }
 
     /// Of all its constants.
     pub fn bytes(&self) -> u64 {
-        (self.offsets()[3] + size_of_val(&self.lamps.lamps[..])) as u64
+        (self.offset(RUNS) + size_of_val(&self.lamps.lamps[..])) as u64
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Planner<'a> {
     pub device: &'a Device,
     pub shared: &'a Shared,
@@ -113,32 +137,19 @@ pub(crate) struct Planner<'a> {
 
 impl Planner<'_> {
     /// Writes the next shot's constants, and returns its plan.
-    pub fn plan(&mut self, commands: &mut Commands, staged: &mut Staged, surfaces: &mut Surfaces) -> Plan {
-        let Self { device, shared, scene, start, .. } = *self;
+    pub fn plan(
+        &mut self,
+        commands: &mut Commands,
+        staged: &mut Staged,
+        target: &mut Target,
+        picks: &mut PendingPicks,
+    ) -> Option<Plan> {
+        let (Self { device, shared, scene, start, .. }, surfaces) = (*self, target.surfaces.as_mut()?);
         let previous_from_world = surfaces.advance(&staged.shot, &mut staged.camera);
         let (camera, tables) = (&staged.shot.camera, scene.tables());
-        let cuts = [0, 1, 2].map(|run| self.cut(staged, run, surfaces));
-        let frame = self.frame(staged, &cuts, surfaces, previous_from_world);
-
-        let redo_groups = if device.capabilities().software { 64 } else { 4096 };
-        let empty = |run: Run| CutState {
-            finer_images: tables.finer_images,
-            ..shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups)
-        };
-        let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera };
-        let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
-        if blends {
-            let state = &mut constants.states[0];
-            (state.first_layers, state.layers) =
-                (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
-            state.layer_capacity = shared.lists.capacities.layers;
-        }
-        let [_, cascades, lamp_views, lamps] = staged.offsets().map(|offset| start + offset as u64);
-        commands.update(&shared.constants, start, &[constants]);
-        commands.update(&shared.constants, cascades, staged.views(1));
-        commands.update(&shared.constants, lamp_views, staged.views(2));
-        commands.update(&shared.constants, lamps, &staged.lamps.lamps);
-
+        let cuts: [_; RUNS] = std::array::from_fn(|run| self.cut(staged, run, surfaces));
+        let (picks, pick_count) = picks.admit(&mut target.picks, staged.shot.eye, tables.frame);
+        let frame = Frame { picks, pick_count, ..self.frame(staged, &cuts, surfaces, previous_from_world) };
         let pass = ShadePass {
             camera: cuts[0].pass.views,
             frame: self.pointer(offset_of!(Constants, frame)),
@@ -149,12 +160,35 @@ impl Planner<'_> {
             visible: cuts[0].pass.visible,
             visibility: cuts[0].pass.target,
         };
+        surfaces.pass_address =
+            surfaces.visible.buffer().map(|_| self.pointer::<ShadePass>(offset_of!(Constants, pass)).0);
+
+        let redo_groups = if device.capabilities().software { 64 } else { 4096 };
+        let empty = |run: Run| CutState {
+            finer_images: tables.finer_images,
+            ..shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups)
+        };
+        let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera, pass };
+        let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
+        if blends {
+            let state = &mut constants.states[0];
+            (state.first_layers, state.layers) =
+                (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
+            state.layer_capacity = shared.lists.capacities.layers;
+        }
+        commands.update(&shared.constants, start, &[constants]);
+        for run in 1..RUNS {
+            commands.update(&shared.constants, start + staged.offset(run) as u64, staged.views(run));
+        }
+        commands.update(&shared.constants, start + staged.offset(RUNS) as u64, &staged.lamps.lamps);
+
         self.start += staged.bytes();
-        let [sun_maps, lamp_maps] = &shared.shadows;
-        Plan {
-            camera: cuts[0],
-            shadows: [cuts[1], cuts[2]].map(|cut| (cut.pass.view_count > 0).then_some(cut)),
-            screen: ScreenPlan::new(pass, camera, staged.lamp_sets(), blends),
+        let [camera_cut, shadows @ ..] = cuts;
+        Some(Plan {
+            camera: camera_cut,
+            shadows: shadows.map(|cut| (cut.pass.view_count > 0).then_some(cut)),
+            sharing: target.sharing.plan(camera, &camera_cut),
+            screen: ScreenPlan::new(pass, camera, staged.lamp_sets(), blends, pick_count > 0),
             requests: None,
             occludes: camera.occludes(),
             has_history: staged.camera.flags & VIEW_HAS_HISTORY != 0,
@@ -164,12 +198,9 @@ impl Planner<'_> {
                 Some(surfaces.visibility.serial()),
                 surfaces.overdraw.as_ref().map(Buffer::serial),
                 shared.first_layers.serial(),
-                sun_maps.depth.serial(),
-                sun_maps.receivers.serial(),
-                lamp_maps.depth.serial(),
-                lamp_maps.receivers.serial(),
             ],
-        }
+            shadow_serials: shared.shadows.each_ref().map(|maps| [maps.depth.serial(), maps.receivers.serial()]),
+        })
     }
 
     /// To byte `offset` of this shot's constants.
@@ -188,7 +219,7 @@ impl Planner<'_> {
         let blends_as_masked = run > 0 || !staged.shot.camera.is_shaded();
         CutPlan {
             pass: CutPass {
-                views: self.pointer(staged.offsets()[run]),
+                views: self.pointer(staged.offset(run)),
                 view_count: views.len() as u32,
                 state: self.pointer(offset_of!(Constants, states) + run * size_of::<CutState>()),
                 instances: tables.instances,
@@ -199,7 +230,8 @@ impl Planner<'_> {
                 pages: tables.pages,
                 target,
                 pyramid,
-                ..shared.lists.pass(run > 0)
+                visible: Ptr::new(shared.list(run, surfaces).address()),
+                ..shared.lists.pass()
             },
             size: views.first().map_or(UVec2::ZERO, |view| view.size),
             rounds: scene.rounds(),
@@ -211,7 +243,7 @@ impl Planner<'_> {
         }
     }
 
-    fn frame(&self, staged: &Staged, cuts: &[CutPlan; 3], surfaces: &Surfaces, previous_from_world: DMat4) -> Frame {
+    fn frame(&self, staged: &Staged, cuts: &[CutPlan; RUNS], surfaces: &Surfaces, previous_from_world: DMat4) -> Frame {
         let (Staged { shot, lamps, .. }, tables) = (staged, self.scene.tables());
         let world_from_screen = view::screen_from_world(shot).inverse();
         let [cascades, lamp_shadows] = [1, 2].map(|run| ShadowMaps {
@@ -230,7 +262,7 @@ impl Planner<'_> {
             cascade_ends: cascades::ends(self.sun),
             cascades,
             lamp_shadows,
-            lamps: self.pointer(staged.offsets()[3]),
+            lamps: self.pointer(staged.offset(RUNS)),
             lamp_sets: self.shared.lamp_sets.pointer(),
             state: cuts[0].pass.state,
             previous: tables.previous,

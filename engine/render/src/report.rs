@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::lane::Lane;
 use crate::lists::Capacities;
 use crate::passes::Section;
-use crate::plan::Plan;
+use crate::pick::{PendingPicks, Picked};
+use crate::plan::{Plan, RUNS};
 
 /// Milliseconds on the GPU, summed over cameras.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +45,7 @@ pub struct CameraStats {
     pub shadow_triangles: u64,
     /// The pixel error that was used: the camera's own, unless a list was full or a page was missing.
     pub effective_pixel_error: f32,
-    /// The same for its shadow views: the larger of the sun's and the lights'.
+    /// The same for its shadow views: the largest of the sun's, the lights' and the host's.
     pub effective_shadow_error: f32,
     /// Clusters left out because even the roots did not fit under the camera's cap, or in the longest list.
     pub dropped_clusters: u32,
@@ -69,12 +70,14 @@ pub struct FrameReport {
     pub cameras: Vec<CameraStats>,
     /// Of the cameras that asked for one, in order.
     pub captures: Vec<Capture>,
+    /// Answers, from this frame and earlier ones, until they are taken out.
+    pub picked: Vec<Picked>,
     /// Whether a list was full and has since grown, so that a later frame can be finer.
     pub lists_grew: bool,
 }
 
-/// The counters of a shot's runs of the cut: the camera's, the sun's and the lamps'.
-pub(crate) type States = [CutState; 3];
+/// The counters of a shot's runs of the cut; see [`RUNS`].
+pub(crate) type States = [CutState; RUNS];
 
 /// What the host must remember of a run of the cut in order to read its counters.
 #[derive(Clone, Copy)]
@@ -91,8 +94,9 @@ pub(crate) struct PendingFrame {
     /// [`States`] for each camera.
     pub counters: Buffer,
     /// For each camera, its runs and the statistics that the host knows by itself.
-    pub runs: Vec<([Run; 3], CameraStats)>,
+    pub runs: Vec<([Run; RUNS], CameraStats)>,
     pub captures: Vec<PendingCapture>,
+    pub picks: PendingPicks,
     pub detailed: bool,
     /// When its recording ended on puffin's clock, if it is to be profiled.
     pub recorded_ns: Option<i64>,
@@ -121,7 +125,7 @@ pub(crate) fn effective_threshold(state: &CutState, threshold: f32) -> f32 {
 }
 
 impl PendingFrame {
-    const PASSES_PER_CAMERA: usize = 28;
+    const PASSES_PER_CAMERA: usize = 36;
 
     pub fn new(device: &Arc<Device>, cameras: usize) -> Result<Self> {
         Ok(Self {
@@ -131,6 +135,7 @@ impl PendingFrame {
             counters: Buffer::new(device, "statistics", (cameras * size_of::<States>()) as u64, Memory::Readback)?,
             runs: Vec::new(),
             captures: Vec::new(),
+            picks: PendingPicks::new(device, cameras)?,
             detailed: false,
             recorded_ns: None,
             replay: Replay::new(device)?,
@@ -179,12 +184,13 @@ impl PendingFrame {
                 hardware_clusters: bins.flat_map(|bins| &bins[COMPUTE_BINS as usize..]).map(|bin| bin.count).sum(),
                 shadow_triangles: states[1..].iter().map(triangles).sum(),
                 effective_pixel_error: error(0),
-                effective_shadow_error: error(1).max(error(2)),
+                effective_shadow_error: (1..RUNS).map(error).fold(0.0, f32::max),
                 dropped_clusters: queues.iter().map(|queue| queue.count.saturating_sub(queue.capacity)).sum(),
                 dropped_layers: camera.layer_count.saturating_sub(camera.layer_capacity),
                 ..known
             });
         }
+        report.picked.extend(self.picks.read());
         report.captures.clear();
         report.captures.extend(self.captures.drain(..).map(|capture| capture.read(states)));
         Ok(())

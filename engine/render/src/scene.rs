@@ -196,6 +196,15 @@ impl Scene {
         self.slot_count - self.free_slots.len() as u32
     }
 
+    /// The frames that it has been recorded for. It starts again from 1 after `u32::MAX`.
+    pub fn frames(&self) -> u32 {
+        self.frames
+    }
+
+    pub(crate) fn next_frame(&self) -> u32 {
+        self.frames.checked_add(1).unwrap_or(1)
+    }
+
     /// Whether any instance waits to be updated.
     pub(crate) fn has_changed(&self) -> bool {
         !self.moves.is_empty()
@@ -234,7 +243,7 @@ impl Scene {
     pub(crate) fn upload(&mut self, commands: &mut Commands, pipelines: &Pipelines, motion: bool) -> Result<()> {
         let chunks = self.tables().chunk_count;
         let slots = (chunks * CHUNK_SIZE) as usize;
-        self.frames = self.frames.checked_add(1).unwrap_or(1);
+        self.frames = self.next_frame();
         if motion || self.previous_table.0.is_some() {
             self.previous_table.reserve::<Previous>(&self.device, commands, "instances' last places", slots)?;
         }

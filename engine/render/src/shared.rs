@@ -9,8 +9,9 @@ use crate::Sun;
 use crate::error::Result;
 use crate::lists::{Capacities, Lists};
 use crate::pipelines::Pipelines;
-use crate::plan::Staged;
+use crate::plan::{RUNS, Staged};
 use crate::shadows::ShadowBuffers;
+use crate::target::Surfaces;
 
 /// A buffer that does not exist until it is needed, and forgets its contents when it grows.
 #[derive(Default)]
@@ -34,6 +35,10 @@ impl Scratch {
         Ptr::new(self.0.as_ref().map_or(0, Buffer::address))
     }
 
+    pub fn buffer(&self) -> Option<&Buffer> {
+        self.0.as_ref()
+    }
+
     pub fn serial(&self) -> Option<u64> {
         self.0.as_ref().map(Buffer::serial)
     }
@@ -43,8 +48,8 @@ pub(crate) struct Shared {
     pub lists: Lists,
     /// All that the host tells the GPU, for each shot in turn.
     pub constants: Buffer,
-    /// The sun's, and the lamps'.
-    pub shadows: [ShadowBuffers; 2],
+    /// For each run but the camera's.
+    pub shadows: [ShadowBuffers; RUNS - 1],
     pub lamp_sets: Scratch,
     pub first_layers: Scratch,
     /// What `sky_maps` were made from.
@@ -63,6 +68,11 @@ impl Shared {
             daylight: Daylight::default(),
             sky_maps: None,
         })
+    }
+
+    /// The list of clusters that a run of the cut fills.
+    pub fn list<'a>(&'a self, run: usize, surfaces: &'a Surfaces) -> &'a Buffer {
+        surfaces.visible.buffer().filter(|_| run == 0).unwrap_or(&self.lists.visible[run.min(1)])
     }
 
     /// Replaces what does not suit this frame.

@@ -62,6 +62,11 @@ pub(crate) fn screen_from_world(shot: &Shot) -> DMat4 {
     screen_from_view * DMat4::from_quat(shot.rotation.as_dquat().normalize().inverse())
 }
 
+/// The same for points relative to another eye.
+pub(crate) fn screen_from_eye(shot: &Shot, eye: DVec3) -> DMat4 {
+    screen_from_world(shot) * DMat4::from_translation(eye - shot.eye)
+}
+
 /// The pixels that a metre spans; with a perspective lens, at a metre's distance.
 pub(crate) fn pixels_per_unit(shot: &Shot) -> f64 {
     let height = match shot.camera.lens {

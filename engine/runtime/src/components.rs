@@ -44,13 +44,18 @@ pub struct Showing {
     pub tint: Vec4,
     /// Replaces all of the model's materials.
     pub material: Option<Arc<GpuMaterial>>,
+    /// A number of your own, which your shaders get with [`Output::Visibility`](crate::Output::Visibility).
+    pub tag: u16,
 }
 
 impl Showing {
     /// How it differs from its model, if it does.
     pub(crate) fn look(&self) -> Option<Look> {
-        (self.tint != Vec4::ONE || self.material.is_some())
-            .then(|| Look { tint: self.tint, material: self.material.clone() })
+        (self.tint != Vec4::ONE || self.material.is_some() || self.tag != 0).then(|| Look {
+            tint: self.tint,
+            material: self.material.clone(),
+            tag: self.tag,
+        })
     }
 }
 
@@ -96,7 +101,7 @@ impl Transform {
 impl Mesh {
     /// Shows `model` on the first layer, with a shadow.
     pub fn new(model: &Arc<GpuModel>) -> Self {
-        Showing { model: model.clone(), layers: 1, casts_shadow: true, tint: Vec4::ONE, material: None }.into()
+        Showing { model: model.clone(), layers: 1, casts_shadow: true, tint: Vec4::ONE, material: None, tag: 0 }.into()
     }
 }
 

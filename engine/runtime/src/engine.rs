@@ -5,20 +5,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clastic_geometry::FormatError;
 use clastic_gpu::{Commands, Device, Image};
 use clastic_jobs::Pool;
 use clastic_render::{
-    Budgets, Calibration, Camera, FrameReport, GpuModel, Light, Lights, PlacedLight, Raster, RenderError, Renderer,
-    Scene, Shot, StreamProblem, StreamStats, Sun, Target,
+    Budgets, Calibration, Camera, FrameReport, GBuffer, GpuModel, Light, Lights, PlacedLight, Raster, RenderError,
+    Renderer, Scene, ShadowMaps, SharedDepth, Shot, StreamProblem, StreamStats, Sun, Target,
 };
-use glam::{DMat3, DQuat};
+use glam::{DMat3, DQuat, Mat4, UVec2};
 use hecs::{Entity, PreparedQuery, World};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::components::{Placing, world_from_local};
 use crate::instances::InstanceSystem;
-use crate::{Baker, Loading, Source, split_cache};
+use crate::{Baker, Hit, Loading, Pick, Source, split_cache};
 
 /// A host that never asks for streaming's problems loses those after this many.
 const MOST_PROBLEMS: usize = 1024;
@@ -60,6 +59,7 @@ pub struct Engine {
     shots: Vec<Shot>,
     targets: Vec<Target>,
     found: Vec<(Entity, Camera)>,
+    picks: Vec<(Entity, UVec2)>,
     problems: Vec<StreamProblem>,
     split: Split,
     split_file: Option<PathBuf>,
@@ -88,6 +88,7 @@ impl Engine {
             shots: Vec::new(),
             targets: Vec::new(),
             found: Vec::new(),
+            picks: Vec::new(),
             problems: Vec::new(),
             split: if known.is_some() { Split::Known } else { Split::Unknown },
             split_file,
@@ -148,6 +149,11 @@ impl Engine {
             (self.cameras, self.targets) =
                 self.found.iter().map(|(entity, _)| (*entity, kept.remove(entity).unwrap_or_default())).unzip();
         }
+        for (&camera, target) in self.cameras.iter().zip(&mut self.targets) {
+            let (depth, maps) =
+                world.query_one_mut::<(Option<&SharedDepth>, Option<&ShadowMaps>)>(camera).unwrap_or_default();
+            target.share(depth, maps.map_or(&[], |maps| &maps.0));
+        }
         let view = self.placing.view_mut(world);
         self.shots.clear();
         self.shots.extend(self.found.iter().enumerate().map(|(target, &(entity, camera))| {
@@ -165,6 +171,11 @@ impl Engine {
         puffin::profile_function!();
         self.hear_problems();
         self.calibrate(commands)?;
+        for (camera, pixel) in self.picks.drain(..) {
+            if let Ok(index) = self.cameras.binary_search(&camera) {
+                self.targets[index].pick(camera.to_bits().get(), pixel);
+            }
+        }
         self.renderer.record(commands, &mut self.scene, &self.lights, &self.shots, &mut self.targets)
     }
 
@@ -207,6 +218,49 @@ impl Engine {
     /// A camera's last motion vectors, in the same format: X and Y are the pixels to where each point was a frame before.
     pub fn motion(&self, camera: Entity) -> Option<&Image> {
         self.target(camera)?.motion()
+    }
+
+    /// A camera's last G-buffer, with [`Output::GBuffer`](crate::Output::GBuffer).
+    pub fn g_buffer(&self, camera: Entity) -> Option<GBuffer<'_>> {
+        self.target(camera)?.g_buffer()
+    }
+
+    /// With [`Output::Visibility`](crate::Output::Visibility), the address that the functions of [`GLSL`](crate::GLSL)
+    /// take. It is good for commands that run after this frame's and before the next one's.
+    pub fn visibility(&self, camera: Entity) -> Option<u64> {
+        self.target(camera)?.visibility()
+    }
+
+    /// Between [`Self::update`] and [`Self::record`], the camera's projection in that frame, jitter included. It gives
+    /// Vulkan's clip space with reversed depth.
+    pub fn clip_from_view(&self, camera: Entity) -> Option<Mat4> {
+        Some(self.shots[self.cameras.binary_search(&camera).ok()?].clip_from_view(&self.scene))
+    }
+
+    /// Asks what `camera` shows at `pixel` in the next frame. [`Self::take_picks`] has the answer once that has finished.
+    ///
+    /// A frame answers 256 questions for each camera, and the rest wait their turn. One about an entity that has no
+    /// camera is dropped.
+    pub fn pick(&mut self, camera: Entity, pixel: UVec2) {
+        self.picks.push((camera, pixel));
+    }
+
+    /// The answers that have arrived since this was last called, in order for each camera. It never waits.
+    pub fn take_picks(&mut self) -> Result<Vec<Pick>, RenderError> {
+        let answers = self.renderer.report()?.picked.drain(..).filter_map(|picked| {
+            let hit = picked.surface.and_then(|surface| {
+                let (entity, part) = self.instances.owner(surface.slot, surface.frame)?;
+                Some(Hit {
+                    entity,
+                    part,
+                    material: surface.material,
+                    position: surface.position,
+                    normal: surface.normal,
+                })
+            });
+            Some(Pick { camera: Entity::from_bits(picked.asker)?, pixel: picked.pixel, hit })
+        });
+        Ok(answers.collect())
     }
 
     fn target(&self, camera: Entity) -> Option<&Target> {
@@ -273,7 +327,8 @@ impl Engine {
     fn hear_problems(&mut self) {
         for problem in self.scene.streamer.take_problems() {
             log::warn!("{problem}");
-            if let (Some(cache), Some(file), RenderError::Format(FormatError::Damaged(_))) =
+            #[cfg(feature = "bake")]
+            if let (Some(cache), Some(file), RenderError::Format(clastic_geometry::FormatError::Damaged(_))) =
                 (self.baker.loader().cache, &problem.file, &problem.cause)
             {
                 cache.discard(file);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use clastic_render::{GpuModel, InstanceUpdate, MeshIndex, RenderError, Scene, Slot, Visibility};
-use hecs::{PreparedQuery, World};
+use hecs::{Entity, PreparedQuery, World};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -55,7 +55,11 @@ struct Moved {
 pub(crate) struct InstanceSystem {
     watch: Watch,
     records: Vec<Record>,
+    /// By id: the entity that its slots show, and the scene's count of frames when they began to.
+    tenants: Vec<(Entity, u32)>,
     next_slots: Vec<u32>,
+    /// By slot, the id that last had it.
+    slot_ids: Vec<u32>,
     models: Vec<Option<ModelUse>>,
     free_models: Vec<u32>,
     /// By the model's address.
@@ -90,11 +94,18 @@ impl InstanceSystem {
     }
 
     /// The entity that an instance slot shows, with the part of its model.
-    pub fn owners(&self) -> impl Iterator<Item = (Slot, hecs::Entity, usize)> {
+    pub fn owners(&self) -> impl Iterator<Item = (Slot, Entity, usize)> {
         let shown = self.records.iter().zip(&self.watch.entities).filter(|(record, _)| record.model != NONE);
         shown.flat_map(|(record, &entity)| {
             slots(record, &self.next_slots).enumerate().map(move |(part, slot)| (slot, entity, part))
         })
+    }
+
+    /// The entity and the part that `slot` showed in the scene's frame number `frame`, if it still shows them.
+    pub fn owner(&self, slot: Slot, frame: u32) -> Option<(Entity, usize)> {
+        let id = *self.slot_ids.get(slot.0 as usize)? as usize;
+        let part = slots(&self.records[id], &self.next_slots).position(|own| own == slot)?;
+        Some(self.tenants[id]).filter(|&(_, since)| since < frame).map(|(entity, _)| (entity, part))
     }
 
     /// Brings the record of every entity whose components came or went up to date.
@@ -118,6 +129,10 @@ impl InstanceSystem {
                 flags.mark(Change::Moved, id);
                 self.set_parent(id, parent.map_or(NONE, |parent| parent.id()));
 
+                let entity = self.watch.entities[id as usize];
+                if self.tenants[id as usize].0 != entity {
+                    self.tenants[id as usize] = (entity, scene.frames());
+                }
                 let record = &mut self.records[id as usize];
                 let mesh = mesh.as_deref();
                 let (look, had_look) = (mesh.and_then(|mesh| mesh.look()), record.visibility.has_look);
@@ -175,6 +190,7 @@ impl InstanceSystem {
     fn set_parent(&mut self, id: u32, parent: u32) {
         self.watch.reach(if parent == NONE { id } else { parent });
         self.records.resize(self.watch.entities.len(), EMPTY);
+        self.tenants.resize(self.records.len(), (Entity::DANGLING, 0));
         let old = std::mem::replace(&mut self.records[id as usize].parent, parent);
         if old != parent {
             self.family.remove(&(old, id));
@@ -214,7 +230,10 @@ impl InstanceSystem {
                 let Slot(slot) = scene.claim_slot(model.meshes[part.mesh]);
                 self.next_slots.resize(self.next_slots.len().max(slot as usize + 1), NONE);
                 self.next_slots[slot as usize] = std::mem::replace(&mut record.slot, slot);
+                self.slot_ids.resize(self.next_slots.len(), NONE);
+                self.slot_ids[slot as usize] = id;
             }
+            self.tenants[id as usize].1 = scene.frames();
             (record.model, model.entities, self.shown) = (index, model.entities + 1, self.shown + 1);
         }
         Ok(())

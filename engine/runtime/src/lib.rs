@@ -24,34 +24,44 @@
 
 mod baker;
 mod components;
+#[cfg(feature = "bake")]
 mod content;
 mod engine;
 mod instances;
+mod loading;
 mod morton;
+mod query;
 mod runner;
 mod split_cache;
+#[cfg(feature = "bake")]
 mod stand_in;
 mod tracked;
 mod watch;
 
-pub use baker::{Baker, LoadCause, LoadError, Loading, Source};
-pub use clastic_gpu::{Commands, Device, DeviceOptions, Validation, ValidationLog};
+pub use baker::{Baker, Source};
+pub use clastic_geometry::Ray;
+pub use clastic_gpu::{
+    Commands, Device, DeviceOptions, Features, FrameId, HostDepth, HostDevice, Validation, ValidationLog,
+};
 pub use clastic_render::{
-    Budgets, Camera, CameraStats, Capture, CapturedView, Cone, DebugView, FrameReport, GpuMaterial, GpuModel, Lens,
-    Light, Raster, RenderError, StreamProblem, StreamStats, Sun, ToneMap,
+    Budgets, Camera, CameraStats, Capture, CapturedView, Cone, DebugView, DepthImage, FrameReport, GBuffer, GLSL,
+    GpuMaterial, GpuModel, Lens, Light, Output, Raster, RenderError, ShadowMap, ShadowMaps, SharedDepth, StreamProblem,
+    StreamStats, Sun, ToneMap, save_png,
 };
 pub use components::{Mesh, Parent, Placement, Showing, Transform};
+#[cfg(feature = "bake")]
 pub use content::Content;
 pub use engine::{Config, Engine};
+pub use loading::{LoadCause, LoadError, Loading};
+pub use query::{Hit, Pick, cast_ray};
 pub use runner::{CpuTimes, Runner};
 pub use tracked::{Tracked, Watched};
-pub use {
-    clastic_bake as bake, clastic_geometry as geometry, clastic_gpu as gpu, clastic_import as import,
-    clastic_jobs as jobs, clastic_mods as mods,
-};
-pub use {glam, hecs, puffin};
+#[cfg(feature = "bake")]
+pub use {clastic_bake as bake, clastic_import as import, clastic_mods as mods};
+pub use {clastic_geometry as geometry, clastic_gpu as gpu, clastic_jobs as jobs};
+pub use {clastic_gpu::ash, glam, hecs, puffin};
 
 /// The manual's examples compile.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../../docs/architecture.md"), include_str!("../../../docs/rendering.md"), include_str!("../../../docs/baking.md"), include_str!("../../../docs/modding.md"))]
+#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/embedding.md"), include_str!("../../../docs/rendering.md"), include_str!("../../../docs/baking.md"), include_str!("../../../docs/modding.md"))]
 struct Manual;

@@ -1,12 +1,15 @@
 //! An [`Engine`] with a device and a queue of its own, for a program that has no other use for Vulkan.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clastic_gpu::{Device, DeviceOptions, GpuError, Queue, Swapchain};
+use clastic_gpu::{Device, DeviceOptions, Queue, Swapchain};
 use clastic_render::{Capture, RenderError};
 use hecs::{Entity, World};
-use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+#[cfg(feature = "window")]
+use {
+    raw_window_handle::{HasDisplayHandle, HasWindowHandle},
+    std::sync::Arc,
+};
 
 use crate::{Config, Engine};
 
@@ -38,13 +41,15 @@ impl Runner {
     }
 
     /// Shows the first camera's picture in `window`, which is `size` pixels large.
+    #[cfg(feature = "window")]
     pub fn windowed(
         window: Arc<impl HasDisplayHandle + HasWindowHandle + Send + Sync + 'static>,
         size: [u32; 2],
         options: &DeviceOptions,
         config: Config,
     ) -> Result<Self, RenderError> {
-        let display = window.display_handle().map_err(|error| GpuError::Unsupported(error.to_string()))?.as_raw();
+        let display =
+            window.display_handle().map_err(|error| clastic_gpu::GpuError::Unsupported(error.to_string()))?.as_raw();
         let mut runner = Self::headless(&DeviceOptions { display: Some(display), ..options.clone() }, config)?;
         runner.window = Some(Swapchain::new(runner.engine.device(), window, size)?);
         Ok(runner)

@@ -14,7 +14,7 @@ uint range_count(ClusterHeader header) { return header.counts >> 16 & 0xff; }
 // The `CLASS_` bits of a cluster of the instance in `slot`.
 uint class_bits(ClusterHeader header, uint flags, LookPtr looks, uint slot) {
     if ((flags & INSTANCE_HAS_LOOK) == 0) return header.counts >> 24;
-    return (uint64_t(looks.at[slot].material) == 0 ? header.counts >> 24 : 0) | looks.at[slot].class_bits;
+    return (uint64_t(looks.at[slot].material) == 0 ? header.counts >> 24 : 0) | looks.at[slot].class_tag & 0xffff;
 }
 
 // The low word of `high:low >> shift`, for a shift below 32.

@@ -73,7 +73,7 @@ float lamp_texel(View view, vec3 center, float radius) {
 
 // The metres that a pixel of error allows within `radius` of `center`.
 float error_unit(View view, vec3 center, float radius) {
-    precise float metres = min(view.pixel_per_distance * max(precise_length(center) - radius, view.near), view.pixel_limit);
+    precise float metres = min(view.pixel_per_distance * max(precise_length(center - view.cut_eye) - radius, view.near), view.pixel_limit);
     return view.texel_per_distance > 0.0 ? min(metres, lamp_texel(view, center, radius)) : metres;
 }
 

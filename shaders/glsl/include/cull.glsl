@@ -104,9 +104,10 @@ uint judge(View view, Placed placed, vec3 low, vec3 high, out Footprint box) {
     if ((view.flags & VIEW_CULLS) == 0) return SEEN;
     if (box.outside || (!box.clipped && is_empty(covered_pixels(box, view.size)))) return CULLED;
     if ((view.flags & VIEW_HAS_RECEIVERS) != 0 && shades_nothing(view, box)) return CULLED;
-    if (IS_REDO || (view.flags & VIEW_HAS_HISTORY) == 0) return SEEN;
+    if (IS_REDO || (view.flags & (VIEW_HAS_HISTORY | VIEW_FROZEN)) == 0) return SEEN;
     Footprint tested = box;
     if (pass.phase == PHASE_EARLY) tested = footprint(view.history_from_world, view.size, placed, low, high);
+    if ((view.flags & VIEW_FROZEN) != 0) return tested.outside ? CULLED : SEEN;
     return !occluded(tested, view.size) ? SEEN : pass.phase == PHASE_EARLY ? HIDDEN : CULLED;
 }
 

@@ -3,8 +3,17 @@
 #include "cluster.glsl"
 #include "triangle.glsl"
 
+// Our own shaders read only the attributes that the material uses.
+#ifdef EVERY_ATTRIBUTE
+#define IS_USED(by_material) true
+#else
+#define IS_USED(by_material) (by_material)
+#endif
+
 struct Surface {
     vec3 position;        // world space, whose origin is the camera
+    mat2x3 moves;         // its change to the next pixel along x and along y
+    vec3 mesh_position;
     vec3 face_normal;     // on the side that the camera sees
     vec3 normal;          // likewise
     mat3 tangent_space;   // with a normal map: takes its vectors to the world, but not to unit length
@@ -12,7 +21,10 @@ struct Surface {
     vec4 color;           // of the vertices, linear
     mat3x2 uvs[2];        // by set: the value, then its change to the next pixel along x and along y
     MaterialPtr material;
+    uint material_index;
     vec4 tint;
+    uint tag;
+    uint slot;
     float error;          // how far it may lie from the finest level, in metres
     float coarser_error;  // the same for the next coarser level
     uint level;
@@ -76,10 +88,13 @@ Surface load_surface(uint id, ivec2 pixel, vec3 ray) {
     weights /= weights.x + weights.y + weights.z;
 
     Surface surface;
-    surface.material = corners.material;
-    surface.tint = corners.tint;
+    surface.material = corners.material, surface.material_index = corners.material_index;
+    surface.tint = corners.tint, surface.tag = corners.tag;
+    surface.slot = slot_of(pass.visible.at[id >> 7].instance_view);
     mat2x3 edges = mat2x3(corners.grid[1] - corners.grid[0], corners.grid[2] - corners.grid[0]);
     surface.position = world_from_grid(placed, corners.grid[0]) + placed.linear * (edges * weights.yz);
+    surface.moves = placed.linear * (edges * slopes);
+    surface.mesh_position = corners.mesh.origin + corners.mesh.step * (corners.grid[0] + edges * weights.yz);
     // The cofactor matrix carries normals without an inverse; its sign follows the determinant.
     mat3 unit = placed.linear * (1.0 / placed.scale);
     mat3 cofactors = mat3(cross(unit[1], unit[2]), cross(unit[2], unit[0]), cross(unit[0], unit[1]));
@@ -97,14 +112,14 @@ Surface load_surface(uint id, ivec2 pixel, vec3 ray) {
 
     [[unroll]] for (uint set = 0; set < 2; set++) {
         surface.uvs[set] = mat3x2(0.0);
-        if (low_bits(corners.material.at[0].flags, MAP_COUNT) == 0 || !has_plane(corners, PLANE_UV0 + set)) continue;
+        if (!IS_USED(low_bits(corners.material.at[0].flags, MAP_COUNT) != 0) || !has_plane(corners, PLANE_UV0 + set)) continue;
         mat3x2 uvs = read_uvs(corners, set);
         mat2 spans = mat2(uvs[1] - uvs[0], uvs[2] - uvs[0]);
         surface.uvs[set] = mat3x2(uvs[0] + spans * weights.yz, spans * slopes[0], spans * slopes[1]);
     }
     surface.color = has_plane(corners, PLANE_RED_GREEN) ? read_color(corners, weights) : vec4(1.0);
     surface.tangent_space = mat3(0.0);
-    if (has_map(corners.material, MAP_NORMAL)) {
+    if (IS_USED(has_map(corners.material, MAP_NORMAL))) {
         mat3x2 uv = (corners.material.at[0].maps[MAP_NORMAL].sampling & 1) == 0 ? surface.uvs[0] : surface.uvs[1];
         surface.tangent_space = cofactors * read_tangent_space(corners, weights, normals, uv, edges * slopes);
     }

@@ -7,7 +7,9 @@ struct Corners {
     uint group;        // that its cluster belongs to
     uint class_bits;
     MaterialPtr material;
+    uint material_index;
     vec4 tint;
+    uint tag;
     mat3 grid;         // a position in each column
     mat3 screen;       // likewise: x and y in pixels times w, and w
     uvec3 vertices;
@@ -36,10 +38,11 @@ Corners load_corners(View view, uint id) {
     corners.section = range + range_count(header);
     corners.planes_left = corners.mesh.planes;
     while ((corners.cluster.words.at[range] & 0xffff) <= triangle) range++;
-    corners.material = MaterialPtr(uint64_t(corners.mesh.materials) + (corners.cluster.words.at[range] >> 16) * Material_BYTES);
-    corners.tint = vec4(1.0);
+    corners.material_index = corners.cluster.words.at[range] >> 16;
+    corners.material = MaterialPtr(uint64_t(corners.mesh.materials) + corners.material_index * Material_BYTES);
+    corners.tint = vec4(1.0), corners.tag = 0;
     if ((corners.placed.flags & INSTANCE_HAS_LOOK) != 0) {
-        corners.tint = pass.looks.at[slot].tint;
+        corners.tint = pass.looks.at[slot].tint, corners.tag = pass.looks.at[slot].class_tag >> 16;
         if (uint64_t(pass.looks.at[slot].material) != 0) corners.material = pass.looks.at[slot].material;
     }
     return corners;

@@ -1,5 +1,6 @@
 #version 460
-// Reads the visibility buffer. Writes the sky and the sun's disc to the radiance, where there is no surface.
+// Reads the visibility buffer. Writes the sky and the sun's disc to the radiance, where there is no surface of
+// ours or of the host's.
 
 #include "screen.glsl"
 #include "sky.glsl"
@@ -11,7 +12,7 @@ const float SUN_BRIGHTNESS = 40.0;
 
 void main() {
     ivec2 pixel;
-    if (!find_pixel(pixel) || id_at(pixel) != NONE) return;
+    if (!find_pixel(pixel) || depth_at(pixel) > 0.0) return;
     Daylight daylight = FRAME.daylight;
     vec3 ray = ray_at(pixel);
     float disc = ray.y > 0.0 ? 1.0 - smoothstep(0.7, 1.0, distance(ray, daylight.to_sun) / SUN_RADIUS) : 0.0;

@@ -81,6 +81,8 @@ crate::reflect::shared! {
         VIEW_HAS_RECEIVERS: u32 = 8;
         /// View flag: blended clusters become layers. Without it they are masked.
         VIEW_BLENDS: u32 = 16;
+        /// View flag: `history_from_world` is a frozen view, and what lies outside that is culled too.
+        VIEW_FROZEN: u32 = 32;
 
         /// A fragment raises a word of depth.
         WRITE_DEPTH: u32 = 0;
@@ -136,8 +138,10 @@ crate::reflect::shared! {
         texel: f32,
         /// How many texels from its receiver a lookup can land. The GPU finds this along with the receivers.
         receiver_margin: u32,
+        /// Where errors are seen from: the origin, unless the cut is frozen.
+        cut_eye: Vec3,
         /// Unused.
-        padding: UVec2,
+        padding: [u32; 3],
     }
 
     /// A fragment of a blended surface.

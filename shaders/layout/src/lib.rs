@@ -5,6 +5,7 @@
 
 mod cluster;
 mod cut;
+mod host;
 mod material;
 mod reflect;
 mod scene;
@@ -13,6 +14,7 @@ mod stream;
 
 pub use cluster::*;
 pub use cut::*;
+pub use host::*;
 pub use material::*;
 pub use reflect::{Field, Glsl, Module, Ptr, Struct};
 pub use scene::*;
@@ -21,5 +23,13 @@ pub use stream::*;
 
 /// All definitions, each after those it uses.
 pub fn modules() -> Vec<Module> {
-    vec![cluster::module(), material::module(), stream::module(), scene::module(), cut::module(), shade::module()]
+    vec![
+        cluster::module(),
+        material::module(),
+        stream::module(),
+        scene::module(),
+        cut::module(),
+        host::module(),
+        shade::module(),
+    ]
 }

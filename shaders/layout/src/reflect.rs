@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
-use glam::{IVec3, Mat4, UVec2, UVec3, Vec2, Vec3, Vec4};
+use glam::{IVec2, IVec3, Mat4, UVec2, UVec3, Vec2, Vec3, Vec4};
 
 /// A type that has a GLSL spelling.
 pub trait Glsl {
@@ -21,7 +21,7 @@ macro_rules! spell {
     };
 }
 spell!(u32 => "uint", i32 => "int", u64 => "uint64_t", f32 => "float", Vec2 => "vec2", Vec3 => "vec3", Vec4 => "vec4");
-spell!(UVec2 => "uvec2", UVec3 => "uvec3", IVec3 => "ivec3", Mat4 => "mat4");
+spell!(UVec2 => "uvec2", UVec3 => "uvec3", IVec2 => "ivec2", IVec3 => "ivec3", Mat4 => "mat4");
 
 impl<T: Glsl, const N: usize> Glsl for [T; N] {
     fn glsl() -> String {

@@ -84,8 +84,10 @@ crate::reflect::shared! {
         tail: u32,
         /// The BVH child of that group. Those of the others follow.
         tail_child: u32,
-        /// Unused.
-        padding: [u32; 4],
+        /// Grid point zero, in its own space.
+        origin: Vec3,
+        /// The spacing of its grid there.
+        step: f32,
         /// A bit for each attribute plane.
         planes: u32,
         /// Octahedral coordinates run from minus this to plus this.
@@ -128,8 +130,8 @@ crate::reflect::shared! {
         tint: Vec4,
         /// Replaces every material, unless it is null.
         material: Ptr<Material>,
-        /// `CLASS_` bits that all its clusters have.
-        class_bits: u32,
+        /// `CLASS_` bits that all its clusters have in the low half, and the host's tag above.
+        class_tag: u32,
         /// Indexes the instance table.
         slot: u32,
     }

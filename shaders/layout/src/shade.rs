@@ -1,8 +1,8 @@
 //! What the passes from a visibility buffer to a picture read.
 
-use glam::{Mat4, UVec2, Vec2, Vec3};
+use glam::{Mat4, Vec2, Vec3};
 
-use crate::{ClusterRef, CutState, Instance, Look, Mesh, Previous, Ptr, View};
+use crate::{ClusterRef, CutState, Instance, Look, Mesh, Pick, Previous, Ptr, View};
 
 crate::reflect::shared! {
     constants {
@@ -119,6 +119,8 @@ crate::reflect::shared! {
         openness: Ptr<f32>,
         /// With `SHOW_OVERDRAW`, two words for each pixel, the second its count.
         overdraw: Ptr<u32>,
+        /// Pixels to pick, in memory that the host reads.
+        picks: Ptr<Pick>,
         /// The shell at a distance is its logarithm to base 2 times the first of these, plus the second.
         shell_from_distance: Vec2,
         /// The pixels by which this frame is moved.
@@ -149,10 +151,14 @@ crate::reflect::shared! {
         resolved: u32,
         /// Likewise: the picture.
         picture: u32,
+        /// Likewise: base colour, normal, emissive and depth.
+        g_buffer: [u32; 4],
         /// A `SHOW_` constant.
         show: u32,
+        /// Entries in `picks`.
+        pick_count: u32,
         /// Unused.
-        padding: UVec2,
+        padding: [u32; 3],
     }
 
     /// The push constants of those passes.

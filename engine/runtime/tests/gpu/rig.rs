@@ -146,6 +146,19 @@ impl Rig {
         self.runner.engine.report().unwrap().cameras[0]
     }
 
+    /// Runs commands of the test's own between two frames, and waits for them.
+    pub fn submit(&mut self, record: impl FnOnce(&mut Commands, &Engine)) {
+        self.runner.finish().unwrap();
+        let engine = &self.runner.engine;
+        let submitted = gpu::Queue::new(engine.device()).unwrap().submit(None, |commands| {
+            commands.barrier();
+            record(commands, engine);
+            commands.host_barrier();
+            Ok::<_, gpu::GpuError>(None)
+        });
+        submitted.unwrap();
+    }
+
     /// For each pixel of a perspective camera, the ray through its centre, of unit length along the camera's axis.
     pub fn rays(&mut self) -> Vec<DVec3> {
         let Camera { size, lens: Lens::Perspective { fov_degrees }, .. } = *self.camera() else {

@@ -1,5 +1,7 @@
 //! Generates `layout.glsl` from the shared Rust definitions, and compiles every shader to SPIR-V.
 
+mod host;
+
 use std::error::Error;
 use std::fmt::Write;
 use std::fs;
@@ -34,13 +36,19 @@ fn layout() -> Result<String, std::fmt::Error> {
 
 struct Includes(String);
 
+impl Includes {
+    fn read(&self, name: &str) -> std::io::Result<String> {
+        if name == "layout.glsl" {
+            Ok(self.0.clone())
+        } else {
+            fs::read_to_string(Path::new("glsl/include").join(name))
+        }
+    }
+}
+
 impl IncludeHandler for Includes {
     fn include(&mut self, _: IncludeType, name: &str, _: &str, _: usize) -> Option<IncludeResult> {
-        let data = match name {
-            "layout.glsl" => self.0.clone(),
-            _ => fs::read_to_string(Path::new("glsl/include").join(name)).ok()?,
-        };
-        Some(IncludeResult { name: name.into(), data })
+        Some(IncludeResult { name: name.into(), data: self.read(name).ok()? })
     }
 }
 
@@ -62,6 +70,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=glsl");
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     let mut includes = Includes(layout()?);
+    fs::write(
+        out.join("clastic.glsl"),
+        host::include_file(&fs::read_to_string("glsl/host/clastic.glsl")?, &includes)?,
+    )?;
     let mut paths = Vec::new();
     for folder in fs::read_dir("glsl")? {
         paths.extend(fs::read_dir(folder?.path())?.flatten().map(|file| file.path()));
