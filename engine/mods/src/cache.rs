@@ -110,8 +110,12 @@ impl Cache {
         self.put(&self.hint_path(key), |file| Ok(serde_json::to_writer(file, hint)?));
     }
 
+    /// Writes a file whole or not at all. A failure costs only time on the next run, so it is just logged.
     fn put(&self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-        Self::write(path, write);
+        let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        if let Err(error) = folder.and_then(|()| write_atomically(path, write)) {
+            log::warn!("cannot write {} to the cache: {error}", path.display());
+        }
         let bytes = path.metadata().map_or(0, |file| disk_bytes(&file));
         // Measuring a large folder after every small entry would take longer than baking them.
         let spend = |uses: &mut Uses| {
@@ -121,14 +125,6 @@ impl Cache {
         };
         if self.with_uses(spend) {
             self.trim();
-        }
-    }
-
-    /// Writes a file of a cache, whole or not at all. A failure costs only time on the next run, so it is just logged.
-    pub fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-        let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        if let Err(error) = folder.and_then(|()| write_atomically(path, write)) {
-            log::warn!("cannot write {} to the cache: {error}", path.display());
         }
     }
 

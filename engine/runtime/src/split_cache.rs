@@ -14,6 +14,8 @@ pub(crate) fn read(path: &Path) -> Option<f32> {
     std::fs::read_to_string(path).ok()?.trim().parse().ok().filter(|split: &f32| split.is_finite())
 }
 
+/// A failure only means that the next run measures again.
 pub(crate) fn write(path: &Path, split: f32) {
-    clastic_mods::Cache::write(path, |file| writeln!(file, "{split}"));
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    let _ = folder.and_then(|()| clastic_geometry::write_atomically(path, |file| writeln!(file, "{split}")));
 }
