@@ -67,18 +67,22 @@ impl Ground {
         }
     }
 
-    /// That of the highest ground above or below `point`, or 0 where there is none.
-    pub fn height(&self, point: DVec3) -> f64 {
-        self.search(1, &self.patches, point.xz()).unwrap_or(0.0)
+    /// The height and the upward unit normal of the highest ground above or below `point`. Where there is none, it is
+    /// level at 0.
+    pub fn surface(&self, point: DVec3) -> (f64, Vec3) {
+        self.search(1, &self.patches, point.xz()).unwrap_or((0.0, Vec3::Y))
     }
 
-    fn search(&self, node: usize, patches: &[Patch], at: DVec2) -> Option<f64> {
+    fn search(&self, node: usize, patches: &[Patch], at: DVec2) -> Option<(f64, Vec3)> {
         self.boxes.get(node).filter(|[low, high]| low.cmple(at).all() && at.cmple(*high).all())?;
         if let [patch] = patches {
-            return patch.height(at);
+            return patch.surface(at);
         }
         let (first, second) = patches.split_at(patches.len() / 2);
-        [self.search(2 * node, first, at), self.search(2 * node + 1, second, at)].into_iter().flatten().reduce(f64::max)
+        [self.search(2 * node, first, at), self.search(2 * node + 1, second, at)]
+            .into_iter()
+            .flatten()
+            .max_by(|a, b| a.0.total_cmp(&b.0))
     }
 }
 
@@ -111,7 +115,7 @@ impl Patch {
         Self { low, high, positions, triangles: cluster.triangles.iter().map(corners).collect() }
     }
 
-    fn height(&self, at: DVec2) -> Option<f64> {
+    fn surface(&self, at: DVec2) -> Option<(f64, Vec3)> {
         /// Triangles overlap by this share, so that rounding opens no gap between them.
         const OVERLAP: f32 = 1e-4;
         let at = (at - self.low.xz()).as_vec2();
@@ -120,9 +124,13 @@ impl Patch {
             let [to_a, to_b, to_c] = [a, b, c].map(|corner| corner.xz() - at);
             let areas = Vec3::new(to_b.perp_dot(to_c), to_c.perp_dot(to_a), to_a.perp_dot(to_b));
             let weights = areas / areas.element_sum();
-            weights.cmpge(Vec3::splat(-OVERLAP)).all().then(|| weights.dot(Vec3::new(a.y, b.y, c.y)))
+            weights
+                .cmpge(Vec3::splat(-OVERLAP))
+                .all()
+                .then(|| (weights.dot(Vec3::new(a.y, b.y, c.y)), (b - a).cross(c - a)))
         };
-        let highest = self.triangles.iter().filter_map(hit).filter(|height| height.is_finite()).reduce(f32::max)?;
-        Some(self.low.y + f64::from(highest))
+        let hits = self.triangles.iter().filter_map(hit).filter(|(height, _)| height.is_finite());
+        let (height, normal) = hits.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some((self.low.y + f64::from(height), (normal * normal.y.signum()).normalize_or(Vec3::Y)))
     }
 }

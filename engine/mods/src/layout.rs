@@ -9,6 +9,7 @@ use glam::DVec3;
 use crate::catalog::SceneFile;
 use crate::gallery::{Gallery, exhibit};
 use crate::ground::Ground;
+use crate::scatter::Site;
 use crate::scene::{Copies, Footing, Scene};
 use crate::selection::Selection;
 use crate::{Asset, AssetId, Batch, Instance, Problem, Snapshot, StandIn, limits};
@@ -24,8 +25,8 @@ struct Planned<'a> {
     copies: Arc<[Instance]>,
 }
 
-/// A list that was made from another. Holding both keeps the first one's address unique.
-type Derived = (Arc<[Instance]>, Arc<[Instance]>);
+/// A scene's list, and what became of it on a site. Holding both keeps the first one's address unique.
+type Derived = (Arc<[Instance]>, Site, Arc<[Instance]>);
 
 /// A model with its copies.
 type Copied<T> = (Arc<Asset<T>>, Arc<[Instance]>);
@@ -66,7 +67,8 @@ impl<T> Layout<T> {
         let is_coming = |plan: &Planned| !snapshot.models.contains_key(plan.asset) && !failed.contains(plan.asset);
         let ground_is_coming = planned.iter().any(|plan| plan.footing == Footing::IsGround && is_coming(plan));
         self.put_on_ground(&mut planned, snapshot);
-        let height = |point| self.ground.height(point);
+        planned.retain(|plan| !plan.copies.is_empty());
+        let height = |point| self.ground.surface(point).0;
         for (_, file) in &selection.scenes {
             let scene = &file.content.scene;
             snapshot.start = scene.camera.as_ref().map(|camera| camera.start(height)).or(snapshot.start);
@@ -88,7 +90,10 @@ impl<T> Layout<T> {
                     snapshot.stand_ins.extend(some.map(|copy| stand_in(asset, copy.translation)));
                 }
                 // They would hang in the air, and then jump.
-                Some(_) if footing == Footing::OnGround && ground_is_coming && self.ground_batches.is_empty() => {}
+                Some(_)
+                    if matches!(footing, Footing::OnGround(_))
+                        && ground_is_coming
+                        && self.ground_batches.is_empty() => {}
                 Some(model) => match room.take(asset, model, copies.len()) {
                     Ok(()) => snapshot.batches.push(Batch { asset: asset.clone(), copies }),
                     Err(problem) => snapshot.problems.push(file.blame(problem)),
@@ -152,17 +157,19 @@ impl<T> Layout<T> {
         }
 
         let earlier = std::mem::take(&mut self.grounded);
-        let lift = |copy: &Instance| Instance {
-            translation: copy.translation + DVec3::Y * self.ground.height(copy.translation),
-            ..*copy
-        };
-        for plan in planned.iter_mut().filter(|plan| plan.footing == Footing::OnGround) {
-            let address = Arc::as_ptr(&plan.copies).addr();
-            let lifted = match earlier.get(&address).map(|(_, lifted)| lifted) {
-                Some(lifted) if !changed => lifted.clone(),
-                old => reuse(old, plan.copies.iter().map(lift).collect()),
+        for plan in planned {
+            let Footing::OnGround(place) = plan.footing else { continue };
+            let site = place.and_then(|place| plan.file.content.scene.place[place].site).unwrap_or_default();
+            let settle = |copy: &Instance| {
+                let (height, normal) = self.ground.surface(copy.translation);
+                site.settle(copy, height, normal)
             };
-            self.grounded.insert(address, (std::mem::replace(&mut plan.copies, lifted.clone()), lifted));
+            let address = Arc::as_ptr(&plan.copies).addr();
+            let lifted = match earlier.get(&address) {
+                Some((_, old_site, lifted)) if !changed && *old_site == site => lifted.clone(),
+                old => reuse(old.map(|(.., lifted)| lifted), plan.copies.iter().filter_map(settle).collect()),
+            };
+            self.grounded.insert(address, (std::mem::replace(&mut plan.copies, lifted.clone()), site, lifted));
         }
     }
 }

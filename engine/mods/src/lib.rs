@@ -34,6 +34,7 @@ pub mod limits;
 mod manifest;
 mod options;
 mod problem;
+mod scatter;
 mod scene;
 mod text;
 mod values;

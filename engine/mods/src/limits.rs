@@ -20,3 +20,5 @@ pub const MESHES: usize = 500_000;
 pub const GROUND_INSTANCES: u64 = 16_384;
 /// Lights in one scene.
 pub const LIGHTS: usize = 1024;
+/// Points of a scatter's path, and circles that it avoids.
+pub const SCATTER_LIST: usize = 64;

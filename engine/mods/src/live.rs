@@ -190,7 +190,7 @@ impl<T: Send + Sync + 'static> Follower<T> {
         };
         // A job may have gone on reading by an older list than the last scan's.
         self.shelf.forget_stale(&self.catalog, retry);
-        let failed = self.shelf.fill(&mut snapshot, &self.selection.models());
+        let failed = self.shelf.fill(&mut snapshot, &self.selection);
         self.shelf.live = self.watch.is_some();
         self.layout.fill(&mut snapshot, &self.selection, &failed);
         let mut seen = HashSet::new();

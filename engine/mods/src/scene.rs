@@ -1,16 +1,17 @@
 //! Scene files: what they may say, and the copies that they ask for.
 
 use std::collections::BTreeMap;
-use std::f32::consts::TAU;
+
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3, Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::scatter::{Scatter, Site};
 use crate::text::Text;
-use crate::values::{Beam, Color, Counts, Direction, Length, Names, Point, Scale, Sizes, Spacing, Turn, Within};
-use crate::{Instance, Problem, Random, SceneLight, SceneSun, Start, limits, spatial};
+use crate::values::{Beam, Color, Counts, Direction, Names, Point, Scale, Spacing, Turn, Within};
+use crate::{Instance, Problem, SceneLight, SceneSun, Start, limits, spatial};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -72,9 +73,10 @@ pub(crate) struct Place {
     #[serde(default)]
     on_ground: bool,
     #[serde(default)]
-    is_ground: bool,
+    pub is_ground: bool,
     grid: Option<Grid>,
     scatter: Option<Scatter>,
+    pub site: Option<Site>,
 }
 
 #[derive(Deserialize)]
@@ -84,28 +86,13 @@ struct Grid {
     spacing: Spacing,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Scatter {
-    count: Within<0, { limits::INSTANCES as i64 }>,
-    radius: Length,
-    #[serde(default)]
-    inner_radius: Length,
-    #[serde(default)]
-    seed: i64,
-    sizes: Option<Sizes>,
-    #[serde(default)]
-    tilt: Within<0, 180>,
-    #[serde(default)]
-    stretch: Within<0, 1>,
-}
-
 /// What a copy has to do with the ground.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Footing {
     Free,
     IsGround,
-    OnGround,
+    /// With the index of the place whose `site` applies, if any does.
+    OnGround(Option<usize>),
 }
 
 /// A scene's copies by the asset's name, as it is written, and their footing.
@@ -123,12 +110,10 @@ impl Scene {
                 (!place.assets().is_empty(), "the list of assets is empty; name at least one"),
                 (place.grid.is_none() || place.scatter.is_none(), "it has both `grid` and `scatter`; keep one"),
                 (!(place.is_ground && place.on_ground), "ground cannot stand on the ground; remove `on_ground`"),
-                (
-                    place.scatter.as_ref().is_none_or(|scatter| scatter.inner_radius.0 <= scatter.radius.0),
-                    "`inner_radius` is larger than `radius`; swap them",
-                ),
+                (place.site.is_none() || place.on_ground, "a `site` is on the ground; add `on_ground = true`"),
             ];
-            if let Some((_, message)) = rules.iter().find(|(holds, _)| !holds) {
+            let broken = rules.iter().find(|(holds, _)| !holds).map(|(_, message)| message.to_string());
+            if let Some(message) = broken.or_else(|| place.scatter.as_ref()?.mistake()) {
                 return Err(Problem::error(message).at_line(place.line));
             }
             if copies > limits::INSTANCES {
@@ -150,10 +135,10 @@ impl Scene {
     /// Every copy, with heights on the ground still measured from 0. Neighbours in a list are neighbours in space.
     pub fn copies(&self) -> Copies {
         let mut lists = BTreeMap::<(&str, Footing), Vec<Instance>>::new();
-        for place in &self.place {
+        for (index, place) in self.place.iter().enumerate() {
             let footing = match (place.is_ground, place.on_ground) {
                 (true, _) => Footing::IsGround,
-                (_, true) => Footing::OnGround,
+                (_, true) => Footing::OnGround(place.site.map(|_| index)),
                 _ => Footing::Free,
             };
             place.each_copy(|name, copy| lists.entry((name, footing)).or_default().push(copy));
@@ -187,15 +172,16 @@ impl Place {
             tint: self.tint.map_or(Vec3::ONE, |tint| tint.0),
             casts_shadow: self.shadow.unwrap_or(true),
         };
-        let (assets, mut random) =
-            (self.assets(), Random(self.scatter.as_ref().map_or(0, |scatter| scatter.seed as u64)));
-        for index in 0..self.count() as usize {
-            let copy = match (&self.grid, &self.scatter) {
-                (Some(grid), _) => Instance { translation: first.translation + grid.offset(index as u32), ..first },
-                (_, Some(scatter)) => scatter.vary(first, &mut random),
-                _ => first,
-            };
-            emit(&assets[index % assets.len()], copy);
+        let names = self.assets().iter().map(String::as_str).cycle();
+        match &self.scatter {
+            Some(scatter) => {
+                let kept = scatter.copies(first).zip(names).filter_map(|(copy, name)| Some((name, copy?)));
+                kept.for_each(|(name, copy)| emit(name, copy));
+            }
+            None => (0..self.count() as u32).zip(names).for_each(|(index, name)| {
+                let offset = self.grid.as_ref().map_or(DVec3::ZERO, |grid| grid.offset(index));
+                emit(name, Instance { translation: first.translation + offset, ..first });
+            }),
         }
     }
 }
@@ -206,26 +192,6 @@ impl Grid {
         let [x, _, z] = self.count.0;
         let cell = DVec3::new((index % x).into(), (index / x / z).into(), (index / x % z).into());
         (cell - DVec3::new((x - 1).into(), 0.0, (z - 1).into()) / 2.0) * self.spacing.0
-    }
-}
-
-impl Scatter {
-    /// Every copy draws the same amount of numbers, so changing one setting leaves the rest of the picture as it was.
-    fn vary(&self, first: Instance, random: &mut Random) -> Instance {
-        let mut between = |low: f64, high: f64| low + (high - low) * f64::from(random.between(0.0, 1.0));
-        let distance = between(self.inner_radius.0.powi(2), self.radius.0.powi(2)).sqrt();
-        let offset = DVec2::from_angle(between(0.0, TAU.into())) * distance;
-        // As with stones, each size covers the same share of the ground, so small copies are the commonest.
-        let [smallest, largest] = self.sizes.map_or([1.0; 2], |sizes| sizes.0);
-        let size = between(largest.powi(-2), smallest.powi(-2)).sqrt().recip() as f32;
-        let [spin, lean_towards] = [(); 2].map(|()| Quat::from_rotation_y(random.between(0.0, TAU)));
-        let lean = Quat::from_axis_angle(lean_towards * Vec3::X, random.between(0.0, self.tilt.0.to_radians() as f32));
-        Instance {
-            translation: first.translation + DVec3::new(offset.x, 0.0, offset.y),
-            rotation: (lean * spin * first.rotation).normalize(),
-            scale: first.scale * size * (random.in_cube() * self.stretch.0 as f32 + 1.0),
-            ..first
-        }
     }
 }
 

@@ -107,6 +107,16 @@ impl Selection {
         Self { scenes: vec![(id.clone(), file.clone())], problems, ..Self::default() }
     }
 
+    /// The models that are ground, without which little else can be placed.
+    pub fn ground(&self) -> BTreeSet<&AssetId> {
+        let places =
+            self.scenes.iter().flat_map(|(_, file)| file.content.scene.place.iter().map(move |place| (file, place)));
+        let ground = places.filter(|(_, place)| place.is_ground);
+        ground
+            .flat_map(|(file, place)| place.assets().iter().filter_map(|name| file.content.models.get(name)))
+            .collect()
+    }
+
     /// Every model that must be loaded.
     pub fn models(&self) -> BTreeSet<&AssetId> {
         let placed = self.scenes.iter().flat_map(|(_, file)| file.content.models.values());

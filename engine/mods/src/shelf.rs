@@ -14,6 +14,7 @@ use crate::catalog::ModelFile;
 use crate::files::Store;
 use crate::loader::Load;
 use crate::reads::{self, Reads};
+use crate::selection::Selection;
 use crate::{Asset, AssetId, Catalog, Loader, ModelOptions, Pending, Problem, Snapshot, names};
 
 /// A changed model that fails may only be waiting for the rest of a copy, so its failure counts after this long.
@@ -132,16 +133,19 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         news
     }
 
-    /// Starts the jobs that `wanted` needs, and tells `snapshot` how its models stand. Returns those that are broken.
-    pub fn fill(&mut self, snapshot: &mut Snapshot<T>, wanted: &BTreeSet<&AssetId>) -> BTreeSet<AssetId> {
+    /// Starts the jobs that `selection` needs, and tells `snapshot` how its models stand. Returns those that are broken.
+    pub fn fill(&mut self, snapshot: &mut Snapshot<T>, selection: &Selection) -> BTreeSet<AssetId> {
         puffin::profile_function!();
+        let (wanted, ground) = (selection.models(), selection.ground());
         self.good.retain(|id, _| wanted.contains(id));
         let (catalog, mut earlier, mut failed) =
             (snapshot.catalog.clone(), std::mem::take(&mut self.attempts), BTreeSet::new());
-        for &id in wanted {
+        // Idle threads take the first jobs before the rest are queued.
+        for &id in ground.iter().chain(wanted.difference(&ground)) {
             // A broken override gives way to the one before it, unless a good version of it is already showing.
             let works = catalog.models[id].iter().rev().any(|file| {
-                let mut attempt = earlier.remove(&file_id(file)).unwrap_or_else(|| self.start(id, file));
+                let mut attempt =
+                    earlier.remove(&file_id(file)).unwrap_or_else(|| self.start(id, file, ground.contains(id)));
                 self.accept(id, file, &mut attempt);
                 let mut pend = |progress| snapshot.pending.push(Pending { name: id.to_string(), progress });
                 match &attempt.state {
@@ -163,15 +167,17 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         failed
     }
 
-    fn start(&self, id: &AssetId, file: &ModelFile) -> Attempt<T> {
+    fn start(&self, id: &AssetId, file: &ModelFile, is_ground: bool) -> Attempt<T> {
         let (prepare, id) = (self.prepare.clone(), id.clone());
         let finish = move |model: Model, key| {
             let prepared = prepare(&id, &model).map_err(Problem::error)?;
             let parts = model.nodes.iter().filter(|node| node.mesh.is_some()).count() as u64;
             Ok((Asset { bounds: model.bounds(), parts, prepared, model }, key))
         };
-        // What the modder has just saved goes before whatever is still left from the start.
-        let Load { job, reads } = self.loader.load(file, if self.live { 2 } else { 0 }, finish);
+        // What the modder has just saved goes before whatever is still left from the start, and ground before
+        // what stands on it.
+        let urgency = 4 * i32::from(self.live) + 2 * i32::from(is_ground);
+        let Load { job, reads } = self.loader.load(file, urgency, finish);
         let state = if matches!(file.entry().store, Store::Arriving(_)) { State::Waiting } else { State::Running(job) };
         Attempt { options: file.content.options.clone(), reads, live: self.live, state }
     }

@@ -1,7 +1,7 @@
 //! The values in scenes and settings. Each checks itself as it is read, so an error has its line.
 
 use clastic_geometry::linear_from_srgb;
-use glam::{DVec3, EulerRot, Quat, Vec3};
+use glam::{DVec2, DVec3, EulerRot, Quat, Vec3};
 use serde::Deserialize;
 
 /// A number from `LOW` to `HIGH`.
@@ -75,6 +75,21 @@ from_numbers!(
     /// A position.
     Point(DVec3), "expected three numbers, such as [1.5, 0, -4]", {
     [x, y, z] => Some(DVec3::new(x, y, z)),
+});
+from_numbers!(
+    /// X and Z.
+    Spot(DVec2), "expected x and z, such as [1.5, -4]", {
+    [x, z] => Some(DVec2::new(x, z)),
+});
+from_numbers!(
+    /// A middle's X and Z, and a radius.
+    Circle((DVec2, f64)), "expected x, z and a radius, such as [1.5, -4, 10]", {
+    [x, z, radius] => (radius >= 0.0).then_some((DVec2::new(x, z), radius)),
+});
+from_numbers!(
+    /// The least and the greatest Y.
+    Heights([f64; 2]), "expected the lowest and the highest, such as [0, 12]", {
+    [low, high] => (low <= high).then_some([low, high]),
 });
 from_numbers!(
     /// A unit vector.

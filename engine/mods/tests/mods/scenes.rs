@@ -148,3 +148,50 @@ fn a_mistake_names_its_line_and_its_remedy() {
     assert_says(&world.problems, &["line 6", "install the mod elsewhere"]);
     assert_eq!(copies(&world, "m:a")[0].translation, DVec3::ZERO, "the rest of the scene is shown");
 }
+
+#[test]
+fn a_scatter_follows_its_path_in_clumps_and_keeps_out_of_circles() {
+    let scatter = |options: &str| {
+        let scene = format!("[[place]]\nasset = 'a'\nat = [5, 0, 0]\nscatter = {{ count = 4000, {options} }}");
+        copies(&world_of(&scene), "m:a")
+    };
+    let path = "radius = 1, along = [[0, 0], [30, 0], [30, 0], [30, 10]]";
+    let found = scatter(&format!("{path}, shade = 0.5"));
+    let from_path = |at: DVec3| at.distance(at.clamp(dvec3(5.0, 0.0, 0.0), dvec3(35.0, 0.0, 10.0)));
+    assert!(found.iter().all(|copy| from_path(copy.translation) <= 1.0 && (0.5..=1.0).contains(&copy.tint.x)));
+    assert!(found.iter().all(|copy| copy.translation.z <= 1.0 || copy.translation.x >= 34.0));
+    // The first 20 metres are half of the path.
+    assert!(found.iter().filter(|copy| copy.translation.x < 25.0).count().abs_diff(2000) < 120);
+    assert!(found.iter().filter(|copy| copy.tint.x < 0.75).count().abs_diff(2000) < 120);
+
+    let is_clear = |copy: &&Instance| copy.translation.distance(dvec3(15.0, 0.0, 0.0)) >= 3.0;
+    let kept = scatter(&format!("{path}, avoid = [[10, 0, 3]]"));
+    assert!(kept.len() == found.iter().filter(is_clear).count() && kept.iter().all(|copy| is_clear(&copy)));
+
+    let mut clumps: Vec<DVec3> = Vec::new();
+    for copy in scatter("radius = 10000, clumps = { count = 7, radius = 2 }") {
+        if clumps.iter().all(|clump| clump.distance(copy.translation) > 4.0) {
+            clumps.push(copy.translation);
+        }
+    }
+    assert_eq!(clumps.len(), 7);
+}
+
+#[test]
+fn a_site_keeps_copies_to_heights_and_slopes_and_leans_them() {
+    let rig = Rig::new();
+    // Level at 0 where x is negative, and rising at 45° from there.
+    let ramp = shapes::sheet(20, 20, |at| vec3(at.x * 20.0 - 10.0, (at.x * 20.0 - 10.0).max(0.0), at.y * 20.0 - 10.0));
+    rig.write("m/ramp.ply", shapes::to_ply(&ramp)).write("m/a.ply", rock(1));
+    let on = |site: &str| {
+        let row = "asset = 'a'\non_ground = true\ngrid = { count = [10, 1], spacing = 2 }";
+        let scene = format!("[[place]]\nasset = 'ramp'\nis_ground = true\n[[place]]\n{row}\nsite = {{ {site} }}");
+        let found = copies(&rig.write("m/scene.toml", scene).world(), "m:a");
+        let lean = |copy: &Instance| (copy.rotation * Vec3::Y).x.asin().to_degrees().round() as i32;
+        found.iter().map(|copy| (copy.translation.x as i32, lean(copy))).collect::<Vec<_>>()
+    };
+    assert_eq!(on("heights = [2, 6]"), [(3, 0), (5, 0)]);
+    assert_eq!(on("steepest = 40"), [-9, -7, -5, -3, -1].map(|x| (x, 0)));
+    assert_eq!(on("steepest = 50, heights = [-1, 2], lean = true")[4..], [(-1, 0), (1, -45)]);
+    assert_says(&world_of("[[place]]\nasset = 'a'\nsite = { lean = true }").problems, &["add `on_ground = true`"]);
+}
