@@ -24,6 +24,15 @@ impl Folder {
         std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, bytes)).unwrap();
     }
 
+    /// Puts a copy of the base content in the folder `mods`, with recipes that bake in a moment. It takes the place of
+    /// the built-in one.
+    fn write_coarse_base(&self, mods: &str) {
+        for (path, bytes) in clastic_content::BASE {
+            let detail = if path.ends_with(".recipe") { "detail = 0.04\n" } else { "" };
+            self.write(&format!("{mods}/base/{path}"), &[detail.as_bytes(), bytes].concat());
+        }
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
@@ -146,6 +155,7 @@ fn the_profile_server_says_where_it_listens_or_that_its_port_is_taken() {
 fn with_no_arguments_and_no_display_it_writes_the_generated_scene_and_says_where() {
     let folder = Folder::new();
     folder.write("clastic.png", b"someone's own");
+    folder.write_coarse_base("mods");
     let output = folder.command("--size 96x54 --raster compute --no-shadows").output().unwrap();
     assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("clastic-2.png"), "{output:?}");
     assert_eq!(folder.read("clastic.png"), b"someone's own");

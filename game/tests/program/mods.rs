@@ -21,6 +21,7 @@ fn mods_gives_the_order_the_winners_and_every_problem() {
     ["a/overrides/base/rocks/granite.ply", "b/overrides/base/rocks/granite.ply", "b/scan.ply"]
         .iter()
         .for_each(|name| folder.write(&format!("other/{name}"), &rock));
+    folder.write_coarse_base("other");
     folder.write("other/a/mod.toml", b"after = ['b']");
     let mods = &folder.json("mods --mods other", "mods/0/id mods/0/enabled mods/0/assets mods/0/problems")["mods"];
     assert_eq!([&mods[0]["id"], &mods[1]["id"], &mods[2]["id"]], ["base", "b", "a"]);
@@ -41,8 +42,16 @@ fn mods_gives_the_order_the_winners_and_every_problem() {
 
 #[test]
 fn the_content_in_the_repository_has_no_problem() {
-    let content = Path::new(env!("CARGO_MANIFEST_DIR")).join("../content");
-    let output = Folder::new().command("mods --json --mods").arg(content).output().unwrap();
+    fn copy(from: &Path, to: &str, folder: &Folder) {
+        for entry in from.read_dir().unwrap().map(Result::unwrap) {
+            let (from, to) = (entry.path(), format!("{to}/{}", entry.file_name().display()));
+            if from.is_dir() { copy(&from, &to, folder) } else { folder.write(&to, &std::fs::read(from).unwrap()) }
+        }
+    }
+    let folder = Folder::new();
+    folder.write_coarse_base("mods");
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../content/example"), "mods/example", &folder);
+    let output = folder.command("mods --json").output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     let summary = |each: &Value| json!([each["id"], each["path"].is_string(), each["problems"], each["warnings"]]);
     let mods: Value = report["mods"].as_array().unwrap().iter().map(summary).collect();
@@ -81,7 +90,7 @@ fn a_source_is_a_model_with_its_settings_an_asset_id_or_a_scene_file() {
 #[test]
 fn the_game_shows_a_dropped_model_and_survives_a_broken_mod() {
     let folder = Folder::new();
-    // An empty mod with the base game's id takes its place, which saves baking the valley.
+    // An empty mod with the base game's id takes its place, which saves baking the canyon.
     folder.write("mods/base/mod.toml", b"");
     folder.write("mods/scan/scan.ply", &folder.read("rock.ply"));
     folder.write("mods/broken.zip", b"PK");
