@@ -38,5 +38,5 @@ pub use instance::{Validation, ValidationLog};
 pub use pipeline::Pipeline;
 pub use queue::Queue;
 pub use replay::Replay;
-pub use swapchain::Swapchain;
+pub use swapchain::{Canvas, Overlay, Swapchain};
 pub use timer::{Timer, Timestamps};

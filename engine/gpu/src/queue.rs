@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use crate::error::Result;
-use crate::{Commands, Device, FrameId, GpuError, Image, Swapchain};
+use crate::{Commands, Device, FrameId, GpuError, Image, Overlay, Swapchain};
 
 const FRAMES_IN_FLIGHT: usize = 2;
 
@@ -27,6 +27,9 @@ pub struct Queue {
 }
 
 impl Queue {
+    /// The most frames that are being recorded or run at once.
+    pub const FRAMES_IN_FLIGHT: usize = FRAMES_IN_FLIGHT;
+
     /// Creates the command buffers.
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         device.check_owned()?;
@@ -85,6 +88,17 @@ impl Queue {
         window: Option<&mut Swapchain>,
         record: impl FnOnce(&mut Commands) -> std::result::Result<Option<&'a Image>, E>,
     ) -> std::result::Result<(), E> {
+        self.submit_with_overlay(window, None, record)
+    }
+
+    /// As [`Self::submit`], and `overlay` draws over the picture, or over black if there is none. It is not called while the
+    /// window has no image, as when it is minimised.
+    pub fn submit_with_overlay<'a, E: From<GpuError>>(
+        &mut self,
+        window: Option<&mut Swapchain>,
+        overlay: Option<Overlay>,
+        record: impl FnOnce(&mut Commands) -> std::result::Result<Option<&'a Image>, E>,
+    ) -> std::result::Result<(), E> {
         self.wait_for_room()?;
         self.slots.rotate_left(1);
         let (device, slot) = (&self.device, &mut self.slots[FRAMES_IN_FLIGHT - 1]);
@@ -97,9 +111,9 @@ impl Queue {
         };
         let picture = record(&mut commands);
         let shown = match (window, &picture) {
-            (Some(window), Ok(Some(picture))) => {
-                window.blit(&mut commands, picture, slot.acquired).map(|image| image.map(|image| (window, image)))
-            }
+            (Some(window), &Ok(picture)) => window
+                .draw(&mut commands, picture, overlay, slot.acquired)
+                .map(|image| image.map(|image| (window, image))),
             _ => Ok(None),
         };
 

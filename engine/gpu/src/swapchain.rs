@@ -1,5 +1,6 @@
 //! Shows pictures in a window.
 
+use std::mem::replace;
 use std::sync::Arc;
 
 use ash::{khr, vk};
@@ -7,8 +8,33 @@ use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
 use crate::error::Result;
-use crate::image::level;
+use crate::image::{WHOLE, level};
 use crate::{Commands, Device, GpuError, Image, ImageKind};
+
+const COLOR_SPACE: vk::ColorSpaceKHR = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+
+/// A window's image, with the frame's picture on it, for an [`Overlay`] to draw over.
+#[derive(Clone, Copy, Debug)]
+pub struct Canvas {
+    /// The frame's command buffer, inside a dynamic rendering pass that must be left open. The pass has the image as its only
+    /// attachment, in [`Swapchain::format`]. Bind your own pipeline, viewport and scissor.
+    pub commands: vk::CommandBuffer,
+    /// The image's size: the window's, whatever the picture's.
+    pub extent: vk::Extent2D,
+}
+
+/// Records draws over a window's image. What they use must last until [`Queue::FRAMES_IN_FLIGHT`](crate::Queue) more frames
+/// have begun, or the queue is idle.
+pub type Overlay<'a> = &'a mut dyn FnMut(Canvas);
+
+/// One of a swapchain's images.
+#[derive(Clone, Copy, Default)]
+struct Target {
+    image: vk::Image,
+    view: vk::ImageView,
+    /// Says that it is ready to show.
+    ready: vk::Semaphore,
+}
 
 /// A window's surface and its images, which are made again whenever they go out of date.
 pub struct Swapchain {
@@ -17,8 +43,8 @@ pub struct Swapchain {
     swapchains: khr::swapchain::Device,
     surface: vk::SurfaceKHR,
     raw: vk::SwapchainKHR,
-    /// Each with the semaphore that says it is ready to show.
-    images: Vec<(vk::Image, vk::Semaphore)>,
+    format: vk::Format,
+    images: Vec<Target>,
     extent: vk::Extent2D,
     window_size: [u32; 2],
     stale: bool,
@@ -40,26 +66,37 @@ impl Swapchain {
         let handle = window.window_handle().map_err(|error| unsupported(&error))?.as_raw();
         device.check_owned()?;
         let (entry, (instance, _)) = (device.entry(), device.instance());
-        let swapchain = Self {
+        let mut swapchain = Self {
             // SAFETY: the window outlives the surface.
             surface: unsafe { ash_window::create_surface(entry, instance, display, handle, None) }?,
             device: device.clone(),
             surfaces: khr::surface::Instance::new(entry, instance),
             swapchains: khr::swapchain::Device::new(instance, &device.raw),
             raw: vk::SwapchainKHR::null(),
+            format: vk::Format::UNDEFINED,
             images: Vec::new(),
             extent: vk::Extent2D::default(),
             window_size,
             stale: true,
             _window: window,
         };
+        let (surfaces, surface) = (&swapchain.surfaces, swapchain.surface);
         // SAFETY: a query of live handles.
-        match unsafe {
-            swapchain.surfaces.get_physical_device_surface_support(device.physical, device.family, swapchain.surface)
-        }? {
-            true => Ok(swapchain),
-            false => Err(unsupported(&format_args!("{} is not connected to its display", device.capabilities().name))),
+        if !unsafe { surfaces.get_physical_device_surface_support(device.physical, device.family, surface) }? {
+            return Err(unsupported(&format_args!("{} is not connected to its display", device.capabilities().name)));
         }
+        // SAFETY: the same, of a surface that the device supports.
+        let formats = unsafe { surfaces.get_physical_device_surface_formats(device.physical, surface) }?;
+        // Pictures hold sRGB values already, so the blit must not encode them again.
+        let plain = [vk::Format::B8G8R8A8_UNORM, vk::Format::R8G8B8A8_UNORM];
+        let found = formats.iter().find(|f| plain.contains(&f.format) && f.color_space == COLOR_SPACE);
+        swapchain.format = found.ok_or_else(|| unsupported(&"it takes no 8-bit sRGB picture"))?.format;
+        Ok(swapchain)
+    }
+
+    /// The format of its images, which never changes: 8-bit `UNORM`, holding sRGB values.
+    pub fn format(&self) -> vk::Format {
+        self.format
     }
 
     /// Call this when the window's size in pixels changes.
@@ -72,7 +109,10 @@ impl Swapchain {
         let _ = self.device.wait_idle();
         // SAFETY: the queue is idle.
         unsafe {
-            self.images.drain(..).for_each(|(_, ready)| self.device.raw.destroy_semaphore(ready, None));
+            for Target { view, ready, .. } in self.images.drain(..) {
+                self.device.raw.destroy_image_view(view, None);
+                self.device.raw.destroy_semaphore(ready, None);
+            }
             self.swapchains.destroy_swapchain(std::mem::take(&mut self.raw), None);
         }
     }
@@ -80,14 +120,9 @@ impl Swapchain {
     /// Leaves no images if the window is minimised.
     fn recreate(&mut self) -> Result<()> {
         self.destroy_images();
-        let physical = self.device.physical;
-        // SAFETY: queries of live handles.
-        let (limits, formats) = unsafe {
-            (
-                self.surfaces.get_physical_device_surface_capabilities(physical, self.surface)?,
-                self.surfaces.get_physical_device_surface_formats(physical, self.surface)?,
-            )
-        };
+        // SAFETY: a query of live handles.
+        let limits =
+            unsafe { self.surfaces.get_physical_device_surface_capabilities(self.device.physical, self.surface) }?;
         let (low, high) = (limits.min_image_extent, limits.max_image_extent);
         self.extent = match limits.current_extent.width {
             u32::MAX => vk::Extent2D {
@@ -99,47 +134,50 @@ impl Swapchain {
         if self.extent.width == 0 || self.extent.height == 0 {
             return Ok(());
         }
-        // Pictures hold sRGB values already, so the blit must not encode them again.
-        let plain = [vk::Format::B8G8R8A8_UNORM, vk::Format::R8G8B8A8_UNORM];
-        let format =
-            formats.iter().find(|f| plain.contains(&f.format) && f.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR);
-        let format = format.filter(|_| limits.supported_usage_flags.contains(vk::ImageUsageFlags::TRANSFER_DST));
-        let format = format.ok_or_else(|| GpuError::Unsupported("the window takes no 8-bit sRGB picture".into()))?;
+        let usage = vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        if !limits.supported_usage_flags.contains(usage) {
+            return Err(GpuError::Unsupported("pictures cannot be copied to this window".into()));
+        }
         let alpha = limits.supported_composite_alpha.as_raw();
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(self.surface)
             .min_image_count((limits.min_image_count + 1).min(limits.max_image_count.wrapping_sub(1).saturating_add(1)))
-            .image_format(format.format)
-            .image_color_space(format.color_space)
+            .image_format(self.format)
+            .image_color_space(COLOR_SPACE)
             .image_extent(self.extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+            .image_usage(usage)
             .pre_transform(limits.current_transform)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(1 << alpha.trailing_zeros()))
             .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true);
-        // SAFETY: every value comes from the surface's own limits.
+        let view = vk::ImageViewCreateInfo::default().view_type(vk::ImageViewType::TYPE_2D).format(self.format);
+        // SAFETY: every value comes from the surface's own limits, and destruction ignores handles that are still null.
         unsafe {
             self.raw = self.swapchains.create_swapchain(&info, None)?;
             for image in self.swapchains.get_swapchain_images(self.raw)? {
-                self.images.push((image, self.device.raw.create_semaphore(&vk::SemaphoreCreateInfo::default(), None)?));
+                let target = self.images.push_mut(Target { image, ..Target::default() });
+                target.view = self.device.raw.create_image_view(&view.image(image).subresource_range(WHOLE), None)?;
+                target.ready = self.device.raw.create_semaphore(&vk::SemaphoreCreateInfo::default(), None)?;
             }
         }
         self.stale = false;
         Ok(())
     }
 
-    /// Acquires an image, which signals `acquired`, and stretches `picture` over it. `None` if there is none to be had.
-    pub(crate) fn blit(
+    /// Acquires an image, which signals `acquired`, stretches `picture` over it, and lets `overlay` draw on top. `None` if
+    /// there is nothing to show, or no image to be had.
+    pub(crate) fn draw(
         &mut self,
         commands: &mut Commands,
-        picture: &Image,
+        picture: Option<&Image>,
+        overlay: Option<Overlay>,
         acquired: vk::Semaphore,
     ) -> Result<Option<u32>> {
         if self.stale {
             self.recreate()?;
         }
-        if self.images.is_empty() {
+        if self.images.is_empty() || (picture.is_none() && overlay.is_none()) {
             return Ok(None);
         }
         // SAFETY: the semaphore's last wait has finished.
@@ -147,7 +185,23 @@ impl Swapchain {
         self.note(result.map(|(_, suboptimal)| suboptimal))?;
         let Ok((index, _)) = result else { return Ok(None) };
 
-        let (image, layout) = (self.images[index as usize].0, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+        let (Target { image, view, .. }, mut layout) = (self.images[index as usize], vk::ImageLayout::UNDEFINED);
+        let mut change_to = |commands: &mut Commands, new| commands.transition(image, replace(&mut layout, new), new);
+        commands.barrier();
+        if let Some(picture) = picture {
+            change_to(commands, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+            self.stretch(commands, picture, image);
+        }
+        if let Some(overlay) = overlay {
+            change_to(commands, vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL);
+            let load = if picture.is_some() { vk::AttachmentLoadOp::LOAD } else { vk::AttachmentLoadOp::CLEAR };
+            self.cover(commands, overlay, view, load);
+        }
+        change_to(commands, vk::ImageLayout::PRESENT_SRC_KHR);
+        Ok(Some(index))
+    }
+
+    fn stretch(&self, commands: &mut Commands, picture: &Image, image: vk::Image) {
         let corners = |[x, y]: [u32; 2]| [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }];
         let region = vk::ImageBlit {
             src_subresource: level(0),
@@ -155,8 +209,6 @@ impl Swapchain {
             dst_subresource: level(0),
             dst_offsets: corners([self.extent.width, self.extent.height]),
         };
-        commands.barrier();
-        commands.transition(image, vk::ImageLayout::UNDEFINED, layout);
         // SAFETY: both images are in these layouts, and the regions are their whole extents.
         unsafe {
             self.device.raw.cmd_blit_image(
@@ -164,17 +216,32 @@ impl Swapchain {
                 picture.raw(),
                 ImageKind::Picture.layout(),
                 image,
-                layout,
+                vk::ImageLayout::TRANSFER_DST_OPTIMAL,
                 &[region],
                 vk::Filter::LINEAR,
             )
         };
-        commands.transition(image, layout, vk::ImageLayout::PRESENT_SRC_KHR);
-        Ok(Some(index))
+    }
+
+    fn cover(&self, commands: &mut Commands, overlay: Overlay, view: vk::ImageView, load: vk::AttachmentLoadOp) {
+        let attachments = [vk::RenderingAttachmentInfo::default()
+            .image_view(view)
+            .image_layout(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)
+            .load_op(load)
+            .store_op(vk::AttachmentStoreOp::STORE)
+            .clear_value(vk::ClearValue { color: vk::ClearColorValue { float32: [0.0, 0.0, 0.0, 1.0] } })];
+        let pass = vk::RenderingInfo::default().render_area(self.extent.into()).layer_count(1);
+        commands.label(c"overlay", |commands| {
+            // SAFETY: the image is in that layout, and has that extent.
+            unsafe { self.device.raw.cmd_begin_rendering(commands.raw, &pass.color_attachments(&attachments)) };
+            overlay(Canvas { commands: commands.raw(), extent: self.extent });
+            // SAFETY: an overlay can only leave the pass through unsafe code of its own, which `Canvas` forbids.
+            unsafe { self.device.raw.cmd_end_rendering(commands.raw) };
+        });
     }
 
     pub(crate) fn ready(&self, image: u32) -> vk::Semaphore {
-        self.images[image as usize].1
+        self.images[image as usize].ready
     }
 
     pub(crate) fn present(&mut self, image: u32) -> Result<()> {

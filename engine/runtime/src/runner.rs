@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use clastic_gpu::{Device, DeviceOptions, Queue, Swapchain};
+use clastic_gpu::{Canvas, Device, DeviceOptions, Overlay, Queue, Swapchain, vk};
 use clastic_render::{Capture, RenderError};
 use hecs::{Entity, World};
 #[cfg(feature = "window")]
@@ -62,7 +62,24 @@ impl Runner {
 
     /// Draws a frame of `world`. It returns once the frame is submitted.
     pub fn frame(&mut self, world: &mut World) -> Result<CpuTimes, RenderError> {
-        self.run(world, |_| false)
+        self.run(world, |_| false, None)
+    }
+
+    /// As [`Self::frame`], and then `overlay` draws on the window at its own resolution: over the picture, or over black if the
+    /// world has no camera. It is not called without a window, or while that is minimised.
+    ///
+    /// What it draws with is in use until [`Queue::FRAMES_IN_FLIGHT`] more frames have begun, or until [`Self::finish`].
+    pub fn frame_with_overlay(
+        &mut self,
+        world: &mut World,
+        mut overlay: impl FnMut(Canvas),
+    ) -> Result<CpuTimes, RenderError> {
+        self.run(world, |_| false, Some(&mut overlay))
+    }
+
+    /// The format for an overlay's pipelines, if there is a window: 8-bit `UNORM`, holding sRGB values.
+    pub fn window_format(&self) -> Option<vk::Format> {
+        self.window.as_ref().map(Swapchain::format)
     }
 
     /// Blocks until every frame has finished, so that [`Engine::report`] is of the last.
@@ -85,14 +102,14 @@ impl Runner {
 
     /// Draws one frame, waits for it, and returns what `camera` saw.
     pub fn capture_next(&mut self, world: &mut World, camera: Entity) -> Result<Capture, RenderError> {
-        self.run(world, |entity| entity == camera)?;
+        self.run(world, |entity| entity == camera, None)?;
         self.finish()?;
         self.engine.report()?.captures.pop().ok_or_else(|| RenderError::Invalid("the entity has no camera".into()))
     }
 
     /// Draws one frame, waits for it, and returns what each camera saw, in the order of [`Engine::cameras`].
     pub fn capture_all(&mut self, world: &mut World) -> Result<Vec<Capture>, RenderError> {
-        self.run(world, |_| true)?;
+        self.run(world, |_| true, None)?;
         self.finish()?;
         Ok(std::mem::take(&mut self.engine.report()?.captures))
     }
@@ -103,7 +120,12 @@ impl Runner {
         self.capture_next(world, camera)
     }
 
-    fn run(&mut self, world: &mut World, capture: impl Fn(Entity) -> bool) -> Result<CpuTimes, RenderError> {
+    fn run(
+        &mut self,
+        world: &mut World,
+        capture: impl Fn(Entity) -> bool,
+        overlay: Option<Overlay>,
+    ) -> Result<CpuTimes, RenderError> {
         {
             puffin::profile_scope!("wait for the GPU");
             self.queue.wait_for_room()?;
@@ -114,7 +136,7 @@ impl Runner {
         let (systems, mut record) = (start.elapsed(), Duration::ZERO);
 
         puffin::profile_scope!("submit");
-        self.queue.submit(self.window.as_mut(), |commands| {
+        self.queue.submit_with_overlay(self.window.as_mut(), overlay, |commands| {
             let start = Instant::now();
             engine.record(commands)?;
             record = start.elapsed();
