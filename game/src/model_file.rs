@@ -1,4 +1,4 @@
-//! Follows a model file that is in no mod. Its files may lie anywhere, so they are polled.
+//! Loads and follows a model file that is in no mod. Its files may lie anywhere, so they are polled.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,13 +10,14 @@ use clastic::import::SourceFiles;
 use clastic::mods::ModelOptions;
 use clastic::{Engine, GpuModel, Loading, Source};
 
+use crate::news::Status;
 use crate::output;
 
 /// A change counts once the files have stayed the same for this long.
 const POLL: Duration = Duration::from_millis(200);
 
 /// Starts loading a model as the settings file beside it says.
-pub fn load(path: &Path, engine: &Engine) -> Result<Loading<Arc<GpuModel>>> {
+fn load(path: &Path, engine: &Engine) -> Result<Loading<Arc<GpuModel>>> {
     Ok(engine.load(Source::file(path).with_options(ModelOptions::beside(path)?)))
 }
 
@@ -46,31 +47,46 @@ impl Files {
     }
 }
 
-pub struct Reload {
+/// Sends a message after each change to a model, until nobody listens.
+fn watch(model: PathBuf) -> Result<Receiver<()>> {
+    let (sender, changes) = mpsc::channel();
+    std::thread::Builder::new().name("clastic reload".into()).spawn(move || {
+        let (mut files, mut changing) = (Files::of(&model), false);
+        loop {
+            std::thread::sleep(POLL);
+            if std::mem::replace(&mut changing, files.have_changed()) && !changing {
+                files = Files::of(&model);
+                let Ok(()) = sender.send(()) else { return };
+            }
+        }
+    })?;
+    Ok(changes)
+}
+
+pub struct ModelFile {
     path: PathBuf,
-    changes: Receiver<()>,
+    /// If it is live.
+    changes: Option<Receiver<()>>,
     loading: Option<Loading<Arc<GpuModel>>>,
     /// Why the last save did not load.
     error: Option<String>,
 }
 
-impl Reload {
-    pub fn new(path: &Path) -> Result<Self> {
-        let ((sender, changes), model) = (mpsc::channel(), path.to_owned());
-        std::thread::Builder::new().name("clastic reload".into()).spawn(move || {
-            let (mut files, mut changing) = (Files::of(&model), false);
-            loop {
-                std::thread::sleep(POLL);
-                if std::mem::replace(&mut changing, files.have_changed()) && !changing {
-                    files = Files::of(&model);
-                    let Ok(()) = sender.send(()) else { return };
-                }
-            }
-        })?;
-        Ok(Self { path: path.into(), changes, loading: None, error: None })
+impl ModelFile {
+    /// Starts loading it.
+    pub fn new(path: &Path, engine: &Engine, live: bool) -> Result<Self> {
+        let changes = live.then(|| watch(path.into())).transpose()?;
+        Ok(Self { path: path.into(), changes, loading: Some(load(path, engine)?), error: None })
     }
 
-    /// A new version, if one has loaded. It never waits.
+    /// The version that is loading, if it arrives within `timeout`.
+    pub fn poll(&mut self, timeout: Duration) -> Result<Option<Arc<GpuModel>>> {
+        let result = self.loading.as_ref().and_then(|loading| loading.poll(timeout));
+        self.loading.take_if(|_| result.is_some());
+        Ok(result.transpose()?.inspect(|model| output::warn(model.warnings())))
+    }
+
+    /// A new version, if one has been saved and has loaded. It never waits.
     pub fn update(&mut self, engine: &Engine) -> Option<Arc<GpuModel>> {
         self.advance(engine).unwrap_or_else(|error| {
             let message = output::printable(&format!("error: {error}"));
@@ -81,20 +97,20 @@ impl Reload {
     }
 
     fn advance(&mut self, engine: &Engine) -> Result<Option<Arc<GpuModel>>> {
-        if self.changes.try_iter().count() > 0 {
+        if self.changes.iter().flat_map(Receiver::try_iter).count() > 0 {
             (self.loading, self.error) = (None, None);
             self.loading = Some(load(&self.path, engine)?);
         }
-        let result = self.loading.as_ref().and_then(|loading| loading.poll(Duration::ZERO));
-        self.loading.take_if(|_| result.is_some());
-        Ok(result.transpose()?.inspect(|model| output::warn(model.warnings())))
+        self.poll(Duration::ZERO)
     }
 
-    /// The start of the window's title: empty, or ending in a separator.
-    pub fn status(&self) -> String {
-        match &self.loading {
-            Some(loading) => format!("baking, {:.0}% | ", 100.0 * loading.progress().fraction()),
-            None => self.error.as_ref().map(|error| format!("{error} | ")).unwrap_or_default(),
+    pub fn status(&self) -> Status {
+        let fraction = self.loading.as_ref().map(|loading| loading.progress().fraction());
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Status {
+            baking: fraction.map(|_| output::printable(&name)),
+            fraction: fraction.unwrap_or(1.0),
+            error: self.error.clone(),
         }
     }
 }

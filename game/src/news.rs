@@ -1,4 +1,4 @@
-//! Tells the player what the content is doing: on standard error as it happens, and in the window's title.
+//! Tells the player what the content is doing: on standard error as it happens, and as a status for the window.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -15,6 +15,18 @@ const NAMED: usize = 3;
 pub struct News {
     baking: BTreeSet<String>,
     problems: HashSet<Problem>,
+    /// The models that had loaded when nothing was last baking.
+    earlier_models: usize,
+}
+
+/// What is going on now.
+pub struct Status {
+    /// The names of what is baking, if anything is.
+    pub baking: Option<String>,
+    /// The share that is done, of all that has been baking since nothing was.
+    pub fraction: f32,
+    /// The first of them.
+    pub error: Option<String>,
 }
 
 fn some_of(names: &[&str], most: usize) -> String {
@@ -38,26 +50,21 @@ impl News {
         }
         self.baking = snapshot.pending.iter().map(|pending| pending.name.clone()).collect();
         self.problems = snapshot.problems.iter().cloned().collect();
+        if snapshot.pending.is_empty() {
+            self.earlier_models = snapshot.models.len();
+        }
     }
-}
 
-/// The share of what is loading now that is done, counting the models that have loaded if `since_start`.
-pub fn fraction(content: &Content, since_start: bool) -> f32 {
-    let snapshot = content.snapshot();
-    let loaded = if since_start { snapshot.models.len() } else { 0 };
-    let done = |pending: &Pending| pending.progress.as_ref().map_or(0.0, |progress| progress.fraction());
-    (loaded as f32 + snapshot.pending.iter().map(done).sum::<f32>()) / (loaded + snapshot.pending.len()).max(1) as f32
-}
-
-/// The start of the window's title: empty, or ending in a separator.
-pub fn status(content: &Content) -> String {
-    let (snapshot, mut text) = (content.snapshot(), String::new());
-    if !snapshot.pending.is_empty() {
+    pub fn status(&self, content: &Content) -> Status {
+        let snapshot = content.snapshot();
         let names: Vec<&str> = snapshot.pending.iter().map(|pending| &*pending.name).collect();
-        text += &format!("baking {}, {:.0}% | ", some_of(&names, 1), 100.0 * fraction(content, false));
+        let loaded = snapshot.models.len().saturating_sub(self.earlier_models);
+        let done = |pending: &Pending| pending.progress.as_ref().map_or(0.0, |progress| progress.fraction());
+        let done = loaded as f32 + snapshot.pending.iter().map(done).sum::<f32>();
+        Status {
+            baking: (!names.is_empty()).then(|| some_of(&names, 1)),
+            fraction: done / (loaded + names.len()).max(1) as f32,
+            error: snapshot.problems.iter().find(|problem| problem.is_error()).map(output::describe),
+        }
     }
-    if let Some(problem) = snapshot.problems.iter().find(|problem| problem.is_error()) {
-        text += &format!("{} | ", output::describe(problem).chars().take(160).collect::<String>());
-    }
-    text
 }

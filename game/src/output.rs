@@ -1,7 +1,7 @@
 //! What the program writes: results on standard output, progress on standard error, and pictures.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -108,6 +108,15 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<(
     // The error's own text would name the temporary file.
     write_atomically(path, write)
         .map_err(|error| anyhow::anyhow!("{}: cannot write the file: {}", path.display(), error.kind()))
+}
+
+/// The first of `stem.extension`, `stem-2.extension` and so on that is not in the current folder, as an absolute path.
+pub fn free_name(stem: &str, extension: &str) -> std::io::Result<PathBuf> {
+    let name = |number: u32| match number {
+        1 => PathBuf::from(format!("{stem}.{extension}")),
+        _ => PathBuf::from(format!("{stem}-{number}.{extension}")),
+    };
+    std::path::absolute((1..).map(name).find(|path| !path.exists()).unwrap_or_default())
 }
 
 /// Fails unless `path` has one of these extensions, so that a slip of the hand cannot overwrite a source. Returns which.

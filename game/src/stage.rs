@@ -11,11 +11,11 @@ use clastic::mods::{AssetId, Random, Show, Start};
 use clastic::{Camera, Content, Engine, GpuModel, Mesh, Placement, Sun, Transform};
 
 use crate::cli::ViewArgs;
-use crate::news::{self, News};
-use crate::reload::{self, Reload};
+use crate::model_file::ModelFile;
+use crate::news::{News, Status};
 use crate::{mods, output};
 
-/// The game waits this long for its content, which is enough when all is cached, and then starts without it.
+/// A window waits this long for what it shows, which is enough when all is cached, and then starts without it.
 const START_PATIENCE: Duration = Duration::from_millis(600);
 /// The near plane in a scene, which is in metres.
 const SCENE_NEAR: f32 = 0.02;
@@ -25,17 +25,27 @@ pub struct Stage {
     pub camera: Entity,
     /// From the camera to what it looks at.
     pub focus_distance: f64,
-    /// `None` for a model file.
-    following: Option<Following>,
-    /// For a model file that is live.
-    reload: Option<Reload>,
+    /// Where the camera began, or would begin now.
+    pub home: Placement,
+    sun: Entity,
+    args: ViewArgs,
+    feed: Feed,
+    /// Whether the source is in the world, with the camera set for it.
+    is_framed: bool,
+}
+
+/// Marks a copy of the model that SOURCE names.
+pub struct Subject;
+
+enum Feed {
+    File(ModelFile),
+    Content(Box<Following>),
 }
 
 /// Content, and what is needed to act on its changes.
 struct Following {
     content: Content,
     news: News,
-    args: ViewArgs,
     /// The scenes' camera as last heard.
     start: Option<Start>,
 }
@@ -62,33 +72,91 @@ pub fn near(bounds: [DVec3; 2]) -> f32 {
 impl Stage {
     /// Waits until everything has loaded.
     pub fn new(args: &ViewArgs, engine: &Engine) -> Result<Self> {
-        Self::build(args, engine, false)
+        let mut stage = Self::open(args, engine, false)?;
+        output::with_progress(|timeout| stage.load(timeout).transpose().ok_or_else(|| stage.status().fraction))?;
+        Ok(stage)
     }
 
-    /// Follows changes to the files, through [`Self::update`]. The game's own scene may still be baking.
+    /// Starts loading, and follows changes to the files, through [`Self::update`].
     pub fn live(args: &ViewArgs, engine: &Engine) -> Result<Self> {
-        Self::build(args, engine, true)
+        let mut stage = Self::open(args, engine, true)?;
+        // The game's own scene appears piece by piece.
+        if stage.load(START_PATIENCE)?.is_none() && args.source.is_none() {
+            stage.frame(None)?;
+        }
+        Ok(stage)
     }
 
-    fn build(args: &ViewArgs, engine: &Engine, live: bool) -> Result<Self> {
-        let mut world = World::new();
+    fn open(args: &ViewArgs, engine: &Engine, live: bool) -> Result<Self> {
+        let feed = match args.source.as_deref().map_or(Ok(Show::World), content_source) {
+            Ok(show) => {
+                let start = if live { Content::watch } else { Content::once };
+                let content = start(engine, mods::library(args.mods.as_deref())?, show)?;
+                Feed::Content(Box::new(Following { content, news: News::default(), start: None }))
+            }
+            Err(path) => Feed::File(ModelFile::new(path, engine, live)?),
+        };
+        let (mut world, home) = (World::new(), Placement::default());
         let sun = world.spawn((Sun::default(),));
-        let mut reload = None;
-        let (framing, following) = match args.source.as_deref().map_or(Ok(Show::World), content_source) {
-            Ok(show) => show_content(args, show, live, engine, &mut world)
-                .map(|(framing, following)| (framing, Some(following)))?,
-            Err(path) => {
-                reload = live.then(|| Reload::new(path)).transpose()?;
-                let model = output::wait(&reload::load(path, engine)?)?;
-                output::warn(model.warnings());
-                (show_model(args, &model, &mut world), None)
+        let camera = world.spawn((args.camera(SCENE_NEAR), Transform::from(home)));
+        Ok(Self { world, camera, focus_distance: 1.0, home, sun, args: args.clone(), feed, is_framed: false })
+    }
+
+    /// Shows the source, if all of it loads within `timeout`.
+    fn load(&mut self, timeout: Duration) -> Result<Option<()>> {
+        let subject = match &mut self.feed {
+            Feed::File(file) => match file.poll(timeout)? {
+                None => return Ok(None),
+                model => model,
+            },
+            Feed::Content(following) => {
+                let content = &mut following.content;
+                if !content.wait(&mut self.world, timeout) {
+                    return Ok(None);
+                }
+                // The game goes on without a broken mod, but a source that was asked for must be whole.
+                let error = content.snapshot().problems.iter().find(|problem| problem.is_error());
+                if let Some(problem) = error.filter(|_| self.args.source.is_some()) {
+                    return Err(problem.clone().into());
+                }
+                content.snapshot().subject.as_ref().and_then(|id| content.model(id)).cloned()
             }
         };
-        let sun = world.query_one_mut::<&mut Sun>(sun)?;
+        self.frame(subject).map(Some)
+    }
+
+    /// Sets the camera and the sun for copies of `subject`, or else for the scenes.
+    fn frame(&mut self, subject: Option<Arc<GpuModel>>) -> Result<()> {
+        let args = &self.args;
+        let mut framing = Framing { start: Start::default(), near: SCENE_NEAR, unit: 1.0 };
+        if let Feed::Content(following) = &mut self.feed {
+            following.news.tell(&following.content);
+            let snapshot = following.content.snapshot();
+            let around = || snapshot.bounds().filter(|_| args.source.is_some()).map(|bounds| frame(args, bounds));
+            (following.start, framing.start) = (snapshot.start, snapshot.start.or_else(around).unwrap_or_default());
+        }
+        match subject {
+            Some(model) => framing = show_model(args, &model, &mut self.world),
+            None => {
+                ensure!(
+                    args.grid == 1 && !args.jumble,
+                    "--grid and --jumble repeat a model; in a scene file, use `grid`"
+                )
+            }
+        }
+        let sun = self.world.query_one_mut::<&mut Sun>(self.sun)?;
         *sun = args.sun(Sun { shadow_distance: sun.shadow_distance * framing.unit, ..*sun });
-        let Start { eye, target } = chosen_start(args, framing.start);
-        let camera = world.spawn((args.camera(framing.near), Transform::looking_at(eye, target)));
-        Ok(Self { world, camera, focus_distance: eye.distance(target).max(f64::from(framing.near)), following, reload })
+        self.camera().0.near = framing.near;
+        self.begin_at(framing.start);
+        self.is_framed = true;
+        Ok(())
+    }
+
+    fn begin_at(&mut self, start: Start) {
+        let (eye, target) = (self.args.eye.unwrap_or(start.eye), self.args.target.unwrap_or(start.target));
+        self.focus_distance = eye.distance(target).max(f64::from(self.camera().0.near));
+        self.home = *Transform::looking_at(eye, target);
+        **self.camera().1 = self.home;
     }
 
     /// The camera's settings and its place.
@@ -96,34 +164,47 @@ impl Stage {
         self.world.query_one_mut::<(&mut Camera, &mut Transform)>(self.camera).expect("the stage keeps its camera")
     }
 
-    /// Brings the world in step with the content, without waiting. Returns whether there was news of it.
-    pub fn update(&mut self, engine: &Engine) -> bool {
-        if let Some(model) = self.reload.as_mut().and_then(|reload| reload.update(engine)) {
-            self.world.query_mut::<&mut Mesh>().into_iter().for_each(|mesh| mesh.model = model.clone());
-            return true;
+    /// `None` for a model file.
+    pub fn content(&self) -> Option<&Content> {
+        match &self.feed {
+            Feed::File(_) => None,
+            Feed::Content(following) => Some(&following.content),
         }
-        let Some(Following { content, news, args, start }) = &mut self.following else { return false };
-        if !content.update(&mut self.world) {
-            return false;
-        }
-        news.tell(content);
-        self.world.query_mut::<&mut Sun>().into_iter().for_each(|sun| *sun = args.sun(*sun));
-        if let Some(moved) = content.snapshot().start.filter(|&new| start.replace(new) != Some(new)) {
-            let Start { eye, target } = chosen_start(args, moved);
-            *self.camera().1 = Transform::looking_at(eye, target);
-        }
-        true
     }
 
-    /// See [`news::status`].
-    pub fn status(&self) -> String {
-        let content = self.following.as_ref().map(|following| news::status(&following.content));
-        content.or_else(|| self.reload.as_ref().map(Reload::status)).unwrap_or_default()
+    /// Brings the world in step with the files, without waiting. Returns whether there was news of them.
+    ///
+    /// It fails if a SOURCE does not load at first. Later, its last good version stays.
+    pub fn update(&mut self, engine: &Engine) -> Result<bool> {
+        if !self.is_framed {
+            return Ok(self.load(Duration::ZERO)?.is_some());
+        }
+        match &mut self.feed {
+            Feed::File(file) => {
+                let Some(model) = file.update(engine) else { return Ok(false) };
+                self.world.query_mut::<&mut Mesh>().into_iter().for_each(|mesh| mesh.model = model.clone());
+            }
+            Feed::Content(following) => {
+                let Following { content, news, start } = &mut **following;
+                if !content.update(&mut self.world) {
+                    return Ok(false);
+                }
+                news.tell(content);
+                self.world.query_mut::<&mut Sun>().into_iter().for_each(|sun| *sun = self.args.sun(*sun));
+                if let Some(moved) = content.snapshot().start.filter(|&new| start.replace(new) != Some(new)) {
+                    self.begin_at(moved);
+                }
+            }
+        }
+        Ok(true)
     }
-}
 
-fn chosen_start(args: &ViewArgs, start: Start) -> Start {
-    Start { eye: args.eye.unwrap_or(start.eye), target: args.target.unwrap_or(start.target) }
+    pub fn status(&self) -> Status {
+        match &self.feed {
+            Feed::File(file) => file.status(),
+            Feed::Content(following) => following.news.status(&following.content),
+        }
+    }
 }
 
 /// What a SOURCE asks of the content, or else its path as that of a model. A file that exists is never taken for an id.
@@ -135,41 +216,6 @@ fn content_source(source: &Path) -> Result<Show, &Path> {
         }
         None => Err(source),
     }
-}
-
-fn show_content(
-    args: &ViewArgs,
-    show: Show,
-    live: bool,
-    engine: &Engine,
-    world: &mut World,
-) -> Result<(Framing, Following)> {
-    let (library, is_game) = (mods::library(args.mods.as_deref())?, args.source.is_none());
-    let mut content = if live { Content::watch(engine, library, show) } else { Content::once(engine, library, show) }?;
-    if live && is_game {
-        content.wait(world, START_PATIENCE);
-    } else {
-        output::with_progress(|timeout| {
-            content.wait(world, timeout).then_some(()).ok_or_else(|| news::fraction(&content, true))
-        });
-    }
-    // The game goes on without a broken mod, but a source that was asked for must be whole.
-    let snapshot = content.snapshot();
-    if let Some(problem) = snapshot.problems.iter().find(|problem| problem.is_error() && !is_game) {
-        return Err(problem.clone().into());
-    }
-    let mut news = News::default();
-    news.tell(&content);
-
-    let framing = match snapshot.subject.as_ref().and_then(|id| content.model(id)) {
-        Some(model) => show_model(args, model, world),
-        None => {
-            ensure!(args.grid == 1 && !args.jumble, "--grid and --jumble repeat a model; in a scene file, use `grid`");
-            let around = || snapshot.bounds().filter(|_| !is_game).map(|bounds| frame(args, bounds));
-            Framing { start: snapshot.start.or_else(around).unwrap_or_default(), near: SCENE_NEAR, unit: 1.0 }
-        }
-    };
-    Ok((framing, Following { start: snapshot.start, content, news, args: args.clone() }))
 }
 
 fn show_model(args: &ViewArgs, model: &Arc<GpuModel>, world: &mut World) -> Framing {
@@ -189,7 +235,7 @@ fn show_model(args: &ViewArgs, model: &Arc<GpuModel>, world: &mut World) -> Fram
             placements.swap(index, random.below(index + 1));
         }
     }
-    world.spawn_batch(placements.into_iter().map(|placement| (Mesh::new(model), Transform::from(placement))));
+    world.spawn_batch(placements.into_iter().map(|placement| (Mesh::new(model), Transform::from(placement), Subject)));
 
     let bounds @ [low, high] = model.bounds();
     Framing {

@@ -58,7 +58,7 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fly through the game's scene with its mods, or around a model or a scene. With no display, write a PNG instead
+    /// Play the game with its mods, or fly around a model or a scene. With no display, write a PNG instead
     Play(ViewArgs),
     /// Write one settled frame as a PNG
     Render(RenderArgs),

@@ -84,7 +84,7 @@ pub struct PictureArgs {
     cascades: Option<u32>,
     /// Texels along a side of each [default: 2048]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(16..=8192))]
-    shadow_size: Option<u32>,
+    pub shadow_size: Option<u32>,
     /// How far ambient occlusion reaches; 0 turns it off [default: 1 in play, otherwise 0]
     #[arg(long, value_name = "METRES", value_parser = within(0.0, 1e9))]
     ao: Option<f64>,
@@ -182,9 +182,12 @@ pub struct RenderArgs {
 
 #[derive(Args)]
 pub struct BenchArgs {
-    /// Frames to time
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
-    pub frames: u32,
+    /// Frames to time [default: 200, or 60 for each second of --path]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub frames: Option<u32>,
+    /// Follow a camera path, such as P records in the game
+    #[arg(long, value_name = "FILE.toml", conflicts_with_all = ["sway", "compare", "quality", "eye", "target"])]
+    pub path: Option<PathBuf>,
     /// Also write the last frame as a PNG
     #[arg(short, long, value_name = "OUT.png")]
     pub output: Option<PathBuf>,

@@ -1,6 +1,10 @@
 //! The program, run as a user would run it.
 
 mod mods;
+#[cfg(target_os = "linux")]
+mod screen;
+#[cfg(target_os = "linux")]
+mod window;
 
 use std::process::{Command, Output};
 
@@ -135,6 +139,23 @@ fn bench_reports_times_and_saves_a_capture_with_names() {
     assert!(
         modes[0]["triangles"].as_u64() > modes[1]["triangles"].as_u64() && modes[0]["effective_pixel_error"] == 0.0
     );
+}
+
+#[test]
+fn bench_follows_a_camera_path_to_its_end() {
+    let folder = Folder::new();
+    folder.write("path.toml", b"keys = [[0, 0, 0, 30, 180, 0], [0.05, 5, 1, 0, 90, 0]]");
+    let options = "rock.ply --size 64x48 --view mask --raster compute";
+    assert_eq!(folder.json(&format!("bench {options} --path path.toml -o a.png"), "")["frames"], 4);
+    folder.json(&format!("render {options} --eye 5,1,0 --target 0,1,0 -o b.png"), "");
+    assert!(
+        folder.picture("a.png") == folder.picture("b.png") && folder.picture("a.png").pixels().any(|p| p[0] == 255)
+    );
+
+    folder.write("path.toml", b"keys = [[0, 0, 0]]");
+    for (name, cause) in [("path.toml", "key 1 has 3 numbers"), ("gone.toml", "cannot read"), ("rock.ply", "line 1")] {
+        assert_fails(folder.command(&format!("bench rock.ply --path {name}")).output().unwrap(), &[name, cause]);
+    }
 }
 
 #[cfg(target_os = "linux")]
