@@ -84,9 +84,13 @@ impl Properties {
     pub fn missing(&self) -> Vec<&'static str> {
         use vk::SubgroupFeatureFlags as Subgroup;
         let subgroups = Subgroup::BALLOT | Subgroup::ARITHMETIC | Subgroup::SHUFFLE;
+        let limits = &self.v10.limits;
         let needs = [
             ("subgroup operations", self.v11.subgroup_supported_operations.contains(subgroups)),
-            ("workgroups of 256", self.v10.limits.max_compute_work_group_invocations >= 256),
+            (
+                "workgroups of 256",
+                limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]) >= 256,
+            ),
             ("a graphics queue with timestamps", self.families.iter().any(Features::suits)),
         ];
         needs.into_iter().filter(|(_, present)| !present).map(|(name, _)| name).collect()
@@ -116,7 +120,8 @@ impl Properties {
             max_buffer_bytes: self.v11.max_memory_allocation_size.min(self.v13.max_buffer_size),
             subpixel_bits: limits.sub_pixel_precision_bits,
             anisotropy: (enabled.v10.sampler_anisotropy == vk::TRUE).then_some(limits.max_sampler_anisotropy),
-            max_textures: self.v12.max_per_stage_descriptor_update_after_bind_sampled_images,
+            max_textures: (self.v12.max_per_stage_descriptor_update_after_bind_sampled_images)
+                .min(self.v12.max_descriptor_set_update_after_bind_sampled_images),
             memory_budget: enabled.has(ext::memory_budget::NAME),
             timestamp_nanoseconds: limits.timestamp_period,
             timestamp_bits: family.timestamp_valid_bits,

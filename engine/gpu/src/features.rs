@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 
 use crate::GpuError;
 use crate::capabilities::Properties;
@@ -60,7 +60,10 @@ impl Features {
         wanted.mesh.mesh_shader = supported.mesh.mesh_shader;
         wanted.extensions.extend((wanted.mesh.mesh_shader == vk::TRUE).then_some(ext::mesh_shader::NAME));
         wanted.extensions.extend(crate::clock::EXTENSIONS.into_iter().find(|name| device.has(name)));
-        wanted.extensions.extend(Some(ext::memory_budget::NAME).filter(|name| device.has(name)));
+        // A driver that is layered over another API, as MoltenVK is, has the second, and then it must be on.
+        wanted.extensions.extend(
+            [ext::memory_budget::NAME, khr::portability_subset::NAME].into_iter().filter(|name| device.has(name)),
+        );
         Ok(wanted)
     }
 

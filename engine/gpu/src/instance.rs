@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use parking_lot::Mutex;
 
 use crate::GpuError;
@@ -60,7 +60,8 @@ impl Instance {
         let entry = unsafe { ash::Entry::load() }.map_err(|error| GpuError::NoVulkan(error.to_string()))?;
         // SAFETY: a query without handles.
         let available = unsafe { entry.enumerate_instance_extension_properties(None) }?;
-        let has_debug_utils = available.iter().any(|e| e.extension_name_as_c_str() == Ok(ext::debug_utils::NAME));
+        let has = |name| available.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        let has_debug_utils = has(ext::debug_utils::NAME);
         let mut extensions = extensions.to_vec();
         extensions.extend(has_debug_utils.then_some(ext::debug_utils::NAME.as_ptr()));
 
@@ -78,6 +79,11 @@ impl Instance {
         let (application, layers) =
             (vk::ApplicationInfo::default().engine_name(c"Clastic").api_version(vk::API_VERSION_1_3), [LAYER.as_ptr()]);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // Without this, the loader hides drivers that are layered over another API.
+        if has(khr::portability_enumeration::NAME) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
         if validation != Validation::Off {
             // The layer reads its settings without VK_EXT_layer_settings, which older loaders refuse to pass on.
             info = info.enabled_layer_names(&layers).push_next(&mut settings);

@@ -34,6 +34,12 @@ struct Constants {
     pass: ShadePass,
 }
 
+// Shaders take a struct whose size is a multiple of sixteen to be aligned so, and these lie one after another.
+const _: () = assert!(
+    (size_of::<States>() | size_of::<Frame>() | size_of::<View>() | size_of::<Lamp>() | size_of::<ShadePass>())
+        .is_multiple_of(16)
+);
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Plan {
     pub camera: CutPlan,

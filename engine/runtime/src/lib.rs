@@ -45,8 +45,8 @@ pub use clastic_gpu::{
 };
 pub use clastic_render::{
     Budgets, Camera, CameraStats, Capture, CapturedView, Cone, DebugView, DepthImage, FrameReport, GBuffer, GLSL,
-    GpuMaterial, GpuModel, Lens, Light, Output, Raster, RenderError, ShadowMap, ShadowMaps, SharedDepth, StreamProblem,
-    StreamStats, Sun, ToneMap, save_png,
+    GpuMaterial, GpuModel, GpuTimes, Lens, Light, Output, Raster, RenderError, ShadowMap, ShadowMaps, SharedDepth,
+    StreamProblem, StreamStats, Sun, ToneMap, save_png,
 };
 pub use components::{Mesh, Parent, Placement, Showing, Transform};
 #[cfg(feature = "bake")]

@@ -1,16 +1,17 @@
 //! What profiling costs a frame, off and on. Blocks of frames alternate, so that clocks and heat affect both alike.
-//!
-//!     cargo run --release -p clastic-profiling --example overhead -- [ROUNDS [FRAMES [HEIGHT [GRID]]]]
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
-use clastic::glam::{UVec2, dvec3};
+use clastic::glam::dvec3;
 use clastic::hecs::{Entity, World};
-use clastic::{Camera, Config, Mesh, Runner, Source, Sun, Transform, puffin};
+use clastic::{Mesh, Runner, Source, Transform, puffin};
 use clastic_profiling::{Capture, Server, next_frame};
 use clastic_testkit::{median, percentile, shapes};
+
+use crate::setup::{Setup, runner};
+use crate::table::{figures, heading};
 
 /// After scopes are switched, each frame in flight records its commands anew.
 const UNTIMED_FRAMES: u32 = 4;
@@ -56,9 +57,7 @@ impl Bench {
         let [low, middle, high] = [0.25, 0.5, 0.75]
             .map(|share| percentile(pairs.iter().map(|[off, on]| (on[0] / off[0] - 1.0) * 100.0), share));
         let thread_us = median(pairs.iter().map(|[off, on]| (on[1] - off[1]) * 1e3));
-        println!(
-            "{name}: {middle:+.2}% of {frame_ms:.3} ms (quartiles {low:+.2}% and {high:+.2}%), {thread_us:+.1} µs on the frame's thread"
-        );
+        figures(name, [frame_ms, middle, low, high, thread_us]);
         Ok(frame_ms)
     }
 }
@@ -75,28 +74,20 @@ fn idle_scope_ns() -> f64 {
     start.elapsed().as_secs_f64() * 1e9 / f64::from(COUNT)
 }
 
-fn main() -> Result<()> {
-    let argument = |index: usize, default: u32| {
-        std::env::args().nth(index).map_or(Ok(default), |text| text.parse()).map(|value: u32| value.max(1))
-    };
-    let (rounds, frames, height, grid) = (argument(1, 30)?, argument(2, 100)?, argument(3, 1080)?, argument(4, 40)?);
-    let (runner, mut world) = (Runner::headless(&Default::default(), Config::default())?, World::new());
+pub fn run(setup: &Setup) -> Result<()> {
+    let (runner, (mut world, camera), grid) = (runner(None)?, setup.world(Transform::default()), setup.side(40));
     let rock = runner.engine.load(Source::generated("rock", || shapes::rock(128, 1).into())).wait()?;
     for (x, z) in (0..grid).flat_map(|x| (0..grid).map(move |z| (f64::from(x), f64::from(z)))) {
         world.spawn((Mesh::new(&rock), Transform::at(dvec3(x - f64::from(grid / 2), 0.0, -z) * 2.5)));
     }
-    world.spawn((Sun::default(),));
-    let size = UVec2::new(height * 16 / 9, height);
-    let camera = world.spawn((Camera { size, ..Camera::default() }, Transform::default()));
-    println!("{}: {} rocks at {} x {}", runner.engine.device().capabilities().name, grid * grid, size.x, size.y);
-
-    let mut bench = Bench { runner, world, camera, rounds, frames };
+    heading(["Profiling", "Frame, ms", "Added, %", "Lower quartile", "Upper quartile", "On the frame's thread, µs"]);
+    let mut bench = Bench { runner, world, camera, rounds: setup.frames(30), frames: setup.frames(100) };
     bench.block(false)?;
     bench.runner.settle(&mut bench.world)?;
-    let frame_ms = bench.compare("noise, off against off", false)?;
+    let frame_ms = bench.compare("Noise: off against off", false)?;
 
     let capture = Capture::start();
-    bench.compare("on, with a capture", true)?;
+    bench.compare("On, with a capture", true)?;
     drop(capture);
 
     let server = Server::start(0)?;
@@ -104,7 +95,7 @@ fn main() -> Result<()> {
     while viewer.frame_view().is_empty() {
         bench.block(true)?;
     }
-    bench.compare("on, with a server and a viewer", true)?;
+    bench.compare("On, with a server and a viewer", true)?;
     let scopes = median(viewer.frame_view().recent_frames().map(|frame| frame.meta().num_scopes as f64));
     drop(viewer);
     drop(server);
@@ -112,6 +103,6 @@ fn main() -> Result<()> {
     // No build lacks the scopes, and their cost is far below the noise, so it is counted instead.
     let scope_ns = idle_scope_ns();
     let percent = scopes * scope_ns / (frame_ms * 1e6) * 100.0;
-    println!("off: at most {percent:.4}% ({scopes} scopes a frame at {scope_ns:.2} ns each)");
+    figures("Off, computed", [frame_ms, percent, f64::NAN, f64::NAN, scopes * scope_ns / 1e3]);
     Ok(())
 }

@@ -1,8 +1,4 @@
-//! Our builder beside meshoptimizer's `clod_build`, on the same meshes in the same run.
-//!
-//!     cargo run --release -p clastic-profiling --example builder -- [MODEL...]
-//!
-//! It takes the first mesh of each model, or a generated rock. Times are the best of three.
+//! Our builder beside meshoptimizer's `clod_build`, on the same meshes in the same run. Times are the best of three.
 
 use std::time::{Duration, Instant};
 
@@ -11,11 +7,15 @@ use clastic::bake::{Settings, bake};
 use clastic::geometry::{Detail, Model, Node};
 use clastic::import::{ModelData, SourceFiles, SourceMesh, SourceModel};
 use clastic::jobs::{Pool, Priority, Progress};
-use clastic_testkit::{Soup, shapes};
+use clastic_testkit::{Soup, median, shapes};
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
 
+use crate::frames::at;
+use crate::setup::Setup;
+use crate::table::{figure, figures, heading};
+
 const BUDGETS: [usize; 3] = [100_000, 12_000, 1_000];
-const DISTANCE_SAMPLES: usize = 200_000;
+const DISTANCE_SAMPLES: u32 = 200_000;
 
 /// The shortest of three runs in seconds, with `prepare` untimed, and the last result.
 fn best<I, T>(mut prepare: impl FnMut() -> I, mut run: impl FnMut(I) -> T) -> (f64, T) {
@@ -113,73 +113,57 @@ fn cancel_latency(source: &SourceModel, seconds: f64) -> Result<Duration> {
     Ok(longest)
 }
 
-/// Prints the time on 1, 2, 4... threads, and returns the first, the last and the model.
-fn scaling(source: &SourceModel) -> Result<(f64, f64, Model)> {
-    let (serial, model) = ours(source, 1)?;
-    let (cores, mut parallel) = (std::thread::available_parallelism()?.get(), serial);
-    print!("  threads: 1 in {serial:.3} s");
-    for threads in (1..=cores.ilog2()).map(|power| 1 << power) {
-        parallel = ours(source, threads)?.0;
-        print!(", {threads} in {parallel:.3} s ({:.1}x)", serial / parallel);
-    }
-    println!();
-    Ok((serial, parallel, model))
-}
-
-fn compare(mesh: SourceMesh) -> Result<()> {
-    let triangles = mesh.triangles.len() as f64;
-    println!("{}: {triangles} triangles", mesh.name);
+/// The name and the value of each row.
+fn measure(setup: &Setup, name: &str) -> Result<Vec<(String, f64)>> {
+    let path = setup.mesh(name)?;
+    let mesh = SourceFiles::read(&path)?.import()?.into_data().meshes.swap_remove(0);
     let source = SourceModel::new(SourceMesh { materials: Vec::new(), ..mesh.clone() }.into())?;
-    let ((peer_seconds, clusters), (serial, parallel, model)) = (peer(&mesh)?, scaling(&source)?);
-    println!(
-        "  clod_build: {peer_seconds:.3} s, {:.2}x ours on one thread and {:.1}x on all",
-        peer_seconds / serial,
-        peer_seconds / parallel
-    );
-
-    let resident = model.meshes[0].resident_bytes() as f64;
-    let one_thread = Pool::new(1)?;
+    let ((peer_seconds, clusters), (serial, model), (parallel, _)) =
+        (peer(&mesh)?, ours(&source, 1)?, ours(&source, 0)?);
+    let baked = setup.work.join("baked.clastic");
+    let whole = |_| Ok(at(&setup.clastic(&setup.work, "bake", &path, "-o", &[baked.as_os_str()])?, "total_seconds"));
+    let (triangles, resident, one_thread) =
+        (mesh.triangles.len() as f64, model.meshes[0].resident_bytes() as f64, Pool::new(1)?);
     let (decode_seconds, verified) = best(|| (), |()| one_thread.threads().install(|| model.verify()));
     verified?;
-    println!(
-        "  bytes for each triangle: {:.1} in the file, {:.1} resident",
-        model.file_bytes() as f64 / triangles,
-        resident / triangles
-    );
-    println!("  pages decode at {:.0} MB/s on one thread", resident / decode_seconds / 1e6);
-    println!("  cancelling takes at most {:.0?}", cancel_latency(&source, parallel)?);
+    let rows = [
+        ("`clod_build`, which is serial, s", peer_seconds),
+        ("Clastic on one thread, s", serial),
+        ("Clastic on all threads, s", parallel),
+        ("A whole bake on all threads, s", median((0..5).map(whole).collect::<Result<Vec<_>>>()?)),
+        ("Cancelling, at most, ms", cancel_latency(&source, parallel)?.as_secs_f64() * 1e3),
+        ("Decoding pages on one thread, MB/s", resident / decode_seconds / 1e6),
+        ("Bytes for each triangle, in the file", model.file_bytes() as f64 / triangles),
+        ("Bytes for each triangle, resident", resident / triangles),
+    ];
+    let mut rows = Vec::from_iter(rows.map(|(name, value)| (name.into(), value)));
 
-    let truth = Soup::of_source(&mesh);
-    let measure = |cut: &Soup| {
-        let distances = truth.distances(cut, DISTANCE_SAMPLES);
+    let (truth, mut worst) = (Soup::of_source(&mesh), 0f64);
+    let distance = |cut: &Soup| {
+        let distances = truth.distances(cut, setup.count(DISTANCE_SAMPLES) as usize);
         ((distances.iter().map(|d| d * d).sum::<f64>() / distances.len() as f64).sqrt(), distances[distances.len() - 1])
     };
-    for theirs in BUDGETS.into_iter().filter_map(|budget| peer_cut(&mesh, &clusters, budget)) {
+    for budget in BUDGETS {
+        let ratio = rows.push_mut((format!("RMS distance at {budget} triangles, over `clod_build`'s"), f64::NAN));
+        let Some(theirs) = peer_cut(&mesh, &clusters, budget) else { continue };
         let export = model.export(Detail::Triangles(theirs.triangles.len() as u64))?;
-        let ((peer_rms, _), (rms, max)) = (measure(&theirs), measure(&Soup::of_cut(&export.mesh)));
-        println!(
-            "  RMS distance: {peer_rms:.2e} at {} triangles; ours {rms:.2e} ({:.2}x) at {}, whose largest is {:.2} of the stated error",
-            theirs.triangles.len(),
-            rms / peer_rms,
-            export.mesh.triangles.len(),
-            max / export.error
-        );
+        let ((peer_rms, _), (rms, max)) = (distance(&theirs), distance(&Soup::of_cut(&export.mesh)));
+        (ratio.1, worst) = (rms / peer_rms, worst.max(max / export.error));
     }
-    Ok(())
+    rows.push(("The largest distance in those, over the stated error".into(), worst));
+    Ok(rows)
 }
 
-fn main() -> Result<()> {
-    let paths: Vec<_> = std::env::args_os().skip(1).collect();
-    for path in &paths {
-        compare(SourceFiles::read(path.as_ref())?.import()?.into_data().meshes.swap_remove(0))?;
+pub fn run(setup: &Setup) -> Result<()> {
+    heading(["", "dragon", "rock-1m"]);
+    for ((name, dragon), (_, rock)) in measure(setup, "dragon")?.into_iter().zip(measure(setup, "rock-1m")?) {
+        figures(name, [dragon, rock]);
     }
-    if paths.is_empty() {
-        compare(shapes::rock(290, 1))?;
-    }
-
-    let mut many = ModelData::from(shapes::rock(40, 0));
-    many.meshes.extend((1..1000).map(|seed| shapes::rock(2 + seed % 14, seed.into())));
-    many.nodes.extend((1..1000).map(|mesh| Node { mesh: Some(mesh), ..Node::SINGLE }));
-    println!("1,000 small meshes: {} triangles", many.meshes.iter().map(|mesh| mesh.triangles.len()).sum::<usize>());
-    scaling(&SourceModel::new(many)?).map(drop)
+    let (mut many, count) = (ModelData::from(shapes::rock(40, 0)), setup.count(1000));
+    many.meshes.extend((1..count).map(|seed| shapes::rock(2 + seed % 14, seed.into())));
+    many.nodes.extend((1..count).map(|mesh| Node { mesh: Some(mesh), ..Node::SINGLE }));
+    let many = SourceModel::new(many)?;
+    let gain = figure(ours(&many, 1)?.0 / ours(&many, 0)?.0);
+    println!("\n{count} small meshes bake {gain} times as fast on all threads as on one.");
+    Ok(())
 }
