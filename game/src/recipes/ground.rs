@@ -69,7 +69,7 @@ impl Ground {
         let vertex = |column: usize, row: usize| {
             let mut vertex = self.vertex(&sections[row], &columns[column]);
             // The rim tucks under the distant ground.
-            if column % (columns.len() - 1) == 0 || row % quads == 0 {
+            if column.is_multiple_of(columns.len() - 1) || row.is_multiple_of(quads) {
                 vertex.position.y -= 30.0;
             }
             vertex
