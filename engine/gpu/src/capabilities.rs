@@ -80,6 +80,10 @@ impl Properties {
         self.extensions.iter().any(|known| known.extension_name_as_c_str() == Ok(extension))
     }
 
+    pub fn is_software(&self) -> bool {
+        self.v10.device_type == vk::PhysicalDeviceType::CPU
+    }
+
     /// What it lacks, beside features.
     pub fn missing(&self) -> Vec<&'static str> {
         use vk::SubgroupFeatureFlags as Subgroup;
@@ -112,7 +116,7 @@ impl Properties {
         Capabilities {
             name: self.name.clone(),
             driver_version: self.v10.driver_version,
-            software: self.v10.device_type == vk::PhysicalDeviceType::CPU,
+            software: self.is_software(),
             mesh_groups: mesh_shaders.then_some(self.mesh.max_mesh_work_group_total_count),
             atomics64: enabled.v12.shader_buffer_int64_atomics == vk::TRUE,
             block_compression: enabled.v10.texture_compression_bc == vk::TRUE,

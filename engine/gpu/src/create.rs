@@ -22,6 +22,8 @@ pub struct DeviceOptions {
     pub mesh_shaders: bool,
     /// Whether to use 64-bit atomics where the device has them.
     pub atomics64: bool,
+    /// Whether textures stay compressed on the device. By default they do wherever that is possible and faster.
+    pub block_compression: Option<bool>,
     /// Whether a profile reads the device's clock where the device allows that, or always estimates it.
     pub calibrated_timestamps: bool,
     /// The most bytes of buffers and images to allocate. Past it, as past the device's own memory, allocation fails.
@@ -40,6 +42,7 @@ impl Default for DeviceOptions {
             name: None,
             mesh_shaders: true,
             atomics64: true,
+            block_compression: None,
             calibrated_timestamps: true,
             memory_limit: u64::MAX,
             validation: Validation::Off,
@@ -74,6 +77,8 @@ impl DeviceOptions {
             features.extensions.push(khr::swapchain::NAME);
         }
         features.v12.shader_buffer_int64_atomics &= u32::from(self.atomics64);
+        features.v10.texture_compression_bc =
+            self.block_compression.map_or(features.v10.texture_compression_bc, u32::from);
         features.extensions.retain(|&name| self.mesh_shaders || name != ext::mesh_shader::NAME);
         features.extensions.retain(|name| self.calibrated_timestamps || !crate::clock::EXTENSIONS.contains(name));
         Ok((device, features))

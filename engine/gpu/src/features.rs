@@ -54,7 +54,8 @@ impl Features {
         }
 
         let mut wanted = Self::needed();
-        wanted.v10.texture_compression_bc = supported.v10.texture_compression_bc;
+        // A software driver unpacks a whole block for each texel that it reads, which is most of its frame.
+        wanted.v10.texture_compression_bc = supported.v10.texture_compression_bc & u32::from(!device.is_software());
         wanted.v10.sampler_anisotropy = supported.v10.sampler_anisotropy;
         wanted.v12.shader_buffer_int64_atomics = supported.v12.shader_buffer_int64_atomics;
         wanted.mesh.mesh_shader = supported.mesh.mesh_shader;

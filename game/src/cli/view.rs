@@ -40,9 +40,9 @@ pub struct ViewArgs {
     /// The error allowed on screen; 0 draws the source triangles
     #[arg(long, value_name = "P", default_value_t = 1.0, value_parser = within(0.0, 1e6))]
     pub pixel_error: f64,
-    /// The error allowed in shadow casters, in pixels and in shadow texels
-    #[arg(long, value_name = "T", default_value_t = 0.5, value_parser = within(0.0, 1e6))]
-    pub shadow_error: f64,
+    /// The error allowed in shadow casters, in pixels and in shadow texels [default: 0.5]
+    #[arg(long, value_name = "T", value_parser = within(0.0, 1e6))]
+    shadow_error: Option<f64>,
     /// auto, mesh, vertex, compute, or the triangle edge in pixels below which compute draws
     #[arg(long, default_value = "auto", value_parser = raster)]
     pub raster: Raster,
@@ -114,7 +114,7 @@ impl ViewArgs {
             lens: Lens::Perspective { fov_degrees: self.fov as f32 },
             near,
             pixel_error: self.pixel_error as f32,
-            shadow_error: self.shadow_error as f32,
+            shadow_error: self.shadow_error.map_or(Camera::default().shadow_error, |error| error as f32),
             raster: self.raster,
             occlusion: !self.no_occlusion,
             max_clusters: self.max_clusters,
@@ -150,6 +150,15 @@ impl ViewArgs {
     pub fn for_play(mut self) -> Self {
         self.picture.ao.get_or_insert(1.0);
         self.picture.taa.get_or_insert(true);
+        self
+    }
+
+    /// A software driver would spend most of a frame on shadow casters, and seconds on finding that compute is faster.
+    pub fn for_software(mut self) -> Self {
+        self.shadow_error.get_or_insert(8.0);
+        if self.raster == Raster::Auto {
+            self.raster = Raster::Compute;
+        }
         self
     }
 }

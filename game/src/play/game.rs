@@ -30,6 +30,8 @@ const LONGEST_FRAME_SECONDS: f64 = 0.5;
 const TITLE_INTERVAL: Duration = Duration::from_millis(250);
 /// In the game's own scene, in metres a second.
 const FLYING_SPEED: f64 = 10.0;
+/// A software driver shares the cores with baking. While the player only watches that, it rests between frames.
+const REST: Duration = Duration::from_millis(800);
 
 pub struct Game {
     pub input: Input,
@@ -45,6 +47,7 @@ pub struct Game {
     window: Arc<Window>,
     size: UVec2,
     is_occluded: bool,
+    is_resting: bool,
     /// When the panel opened.
     was_captured: bool,
     /// The stage's, when the flying speed was last set from it.
@@ -72,13 +75,15 @@ impl Game {
         let size: [u32; 2] = window.inner_size().into();
         let mut runner = Runner::windowed(window.clone(), size, options, session::config())?;
         args.set_budgets(runner.engine.budgets());
+        let is_software = runner.engine.device().capabilities().software;
+        let args = if is_software { args.clone().for_software() } else { args.clone() };
 
         let folder = mods::folder(args.mods.as_deref());
         let mut overlay = Overlay::new(&runner, window.clone(), folder.clone())?;
         // Loading takes a moment, and so does a software driver's first frame.
         overlay.greet();
         overlay.present(&mut runner, &mut World::new())?;
-        let stage = Stage::live(args, &runner.engine)?;
+        let stage = Stage::live(&args, &runner.engine)?;
         eprintln!("Click to look around, and move with W, A, S and D. Tab shows the other keys, and Escape quits.");
         if let Some(folder) = folder.filter(|_| args.source.is_none()) {
             // So that there is somewhere to drop them. The game runs just as well without.
@@ -87,7 +92,7 @@ impl Game {
         }
         Ok(Self {
             input: Input::new(window.clone()),
-            resolution: Resolution::new(runner.engine.device().capabilities().software),
+            resolution: Resolution::new(is_software),
             runner,
             overlay,
             stage,
@@ -95,10 +100,11 @@ impl Game {
             player: Player::new(args.source.is_none(), FLYING_SPEED),
             hand: Hand::new(),
             recorder: None,
-            args: args.clone(),
+            args,
             window,
             size: size.into(),
             is_occluded: false,
+            is_resting: false,
             was_captured: false,
             focus_distance: 0.0,
             cpu: CpuTimes::default(),
@@ -114,20 +120,23 @@ impl Game {
         session::statistics(&mut self.runner)
     }
 
-    /// Returns `false`, and pauses the game, if nobody would see a frame.
+    /// Returns `false` if none is due. The game pauses while nobody would see one.
     pub fn ask_for_frame(&mut self) -> bool {
         let is_hidden = self.size.min_element() == 0 || self.is_occluded || self.window.is_minimized() == Some(true);
         if is_hidden {
             self.last_frame = Instant::now();
-        } else {
+        }
+        let is_due = !is_hidden && (!self.is_resting || self.last_frame.elapsed() > REST);
+        if is_due {
             self.window.request_redraw();
         }
-        !is_hidden
+        is_due
     }
 
     pub fn handle(&mut self, events: &ActiveEventLoop, event: &WindowEvent) -> Result<()> {
         let taken = self.overlay.handle(event, self.input.is_captured());
         self.input.handle(event, taken);
+        self.is_resting = false;
         match *event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
             WindowEvent::RedrawRequested if self.size.min_element() > 0 => self.frame(events)?,
@@ -165,6 +174,8 @@ impl Game {
         self.window.pre_present_notify();
         self.cpu = self.overlay.present(&mut self.runner, &mut self.stage.world)?;
         clastic_profiling::next_frame();
+        let is_watching = controls == Controls::default() && self.stage.status().baking.is_some();
+        self.is_resting = is_watching && self.runner.engine.device().capabilities().software;
         if has_news || self.last_title.elapsed() > TITLE_INTERVAL {
             self.set_title()?;
         }

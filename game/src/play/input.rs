@@ -80,7 +80,7 @@ fn action(key: KeyCode) -> Option<Action> {
 }
 
 /// One frame's input.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Controls {
     pub actions: Vec<Action>,
     /// To the right and backwards, each from −1 to 1.

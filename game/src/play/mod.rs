@@ -23,8 +23,8 @@ use crate::cli::{RenderArgs, ViewArgs};
 use crate::{output, render, session};
 use game::Game;
 
-/// How often a hidden window is asked whether it is back. Not every system says.
-const HIDDEN_POLL: Duration = Duration::from_millis(100);
+/// How often a game that wants no frame is asked again. Not every system says when a hidden window is back.
+const IDLE_POLL: Duration = Duration::from_millis(100);
 
 pub fn run(args: &ViewArgs) -> Result<Value> {
     let Ok(events) = EventLoop::new() else { return render_instead(args) };
@@ -79,8 +79,8 @@ impl ApplicationHandler for App<'_> {
     }
 
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
-        let is_shown = !events.exiting() && self.game.as_mut().is_some_and(Game::ask_for_frame);
-        events.set_control_flow(if is_shown { ControlFlow::Wait } else { ControlFlow::wait_duration(HIDDEN_POLL) });
+        let is_due = !events.exiting() && self.game.as_mut().is_some_and(Game::ask_for_frame);
+        events.set_control_flow(if is_due { ControlFlow::Wait } else { ControlFlow::wait_duration(IDLE_POLL) });
     }
 
     /// The surface must go while the connection to the display is still there.

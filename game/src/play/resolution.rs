@@ -10,7 +10,7 @@ const TARGET_MS: f64 = 70.0;
 const TOLERANCE: f64 = 1.35;
 const FIRST_ROWS: f64 = 240.0;
 /// Fewer would be faster, but of no use.
-const FEWEST_ROWS: f64 = 144.0;
+const FEWEST_ROWS: f64 = 180.0;
 /// Frames after a change that do not count: reports come late, and the first of a size is slow.
 const SKIPPED: usize = 3;
 /// Frames whose median decides.
@@ -48,7 +48,7 @@ impl Resolution {
 
     /// The side of a shadow map whose texels suit the picture, if the size is automatic.
     pub fn shadow_size(&self) -> Option<u32> {
-        self.is_automatic.then(|| (self.rows as u32 * 3 / 2).next_power_of_two())
+        self.is_automatic.then(|| (self.rows as u32).next_power_of_two())
     }
 }
 
@@ -73,7 +73,7 @@ mod tests {
         let middling = sizes(20.0, 10_000.0);
         let ms = 20.0 + middling[199].as_dvec2().element_product() / 10_000.0;
         assert!((50.0..95.0).contains(&ms) && middling[60..].iter().all(|&size| size == middling[199]), "{ms}");
-        assert_eq!(sizes(200.0, 1000.0)[199], UVec2::new(256, 144));
+        assert_eq!(sizes(200.0, 1000.0)[199], UVec2::new(320, 180));
         assert_eq!(sizes(1.0, 1e6)[199], UVec2::new(1920, 1080));
     }
 }

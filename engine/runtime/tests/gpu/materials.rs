@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clastic::geometry::{Material, TextureRef, Wrap, linear_from_srgb};
 use clastic::glam::{Affine2, DVec3, Quat, Vec2, Vec3, Vec4, dvec3, vec2, vec3};
 use clastic::import::ModelData;
-use clastic::{DebugView, GpuMaterial, Mesh, Placement};
+use clastic::{DebugView, DeviceOptions, GpuMaterial, Mesh, Placement};
 use clastic_testkit::painted::{card, image, map};
 use clastic_testkit::shapes;
 
@@ -40,6 +40,24 @@ fn quarters(rig: &mut Rig, data: ModelData) -> [Vec3; 4] {
     let capture = rig.settled();
     rig.world.despawn(entity).unwrap();
     [(16, 16), (48, 16), (16, 48), (48, 48)].map(|(x, y)| light_at(&capture, x, y))
+}
+
+#[test]
+fn the_drivers_decoder_and_ours_show_the_same_textures_at_every_mip_level() {
+    let waves = |uv: Vec2| (uv * 9.0).map(|turn| 128.0 + 70.0 * turn.sin()).as_u8vec2();
+    let images = [0, 255].map(|blue| image(100, |uv| [waves(uv).x, waves(uv).y, blue, 255]));
+    let material = Material { base_color_texture: map(0), normal_texture: map(1), ..white() };
+    let [compressed, decoded] = [true, false].map(|on| {
+        let mut rig = Rig::with(DeviceOptions { block_compression: Some(on), ..DeviceOptions::default() });
+        rig.show(card(4.0, material.clone(), images.to_vec()), Placement::default());
+        let mut seen_in = |side| {
+            rig.head_on(4.0, side);
+            rig.settled().radiance
+        };
+        ([128, 40, 12, 3].map(&mut seen_in).concat(), rig.runner.engine.stream_stats().texture_bytes)
+    });
+    assert!(3 * compressed.1 < decoded.1 && decoded.0.iter().all(|light| light.x > 0.01));
+    compressed.0.iter().zip(&decoded.0).for_each(|(a, b)| assert_near(a.truncate(), b.truncate(), 0.01));
 }
 
 #[test]
