@@ -145,7 +145,8 @@ fn measure(setup: &Setup, name: &str) -> Result<Vec<(String, f64)>> {
     };
     for budget in BUDGETS {
         let ratio = rows.push_mut((format!("RMS distance at {budget} triangles, over `clod_build`'s"), f64::NAN));
-        let Some(theirs) = peer_cut(&mesh, &clusters, budget) else { continue };
+        let theirs = peer_cut(&mesh, &clusters, budget).filter(|_| budget < mesh.triangles.len());
+        let Some(theirs) = theirs else { continue };
         let export = model.export(Detail::Triangles(theirs.triangles.len() as u64))?;
         let ((peer_rms, _), (rms, max)) = (distance(&theirs), distance(&Soup::of_cut(&export.mesh)));
         (ratio.1, worst) = (rms / peer_rms, worst.max(max / export.error));
