@@ -154,7 +154,7 @@ fn a_file_that_is_damaged_replaced_or_deleted_in_use_stays_coarse_and_is_reporte
 
 #[test]
 fn textures_lose_their_largest_levels_to_fit_and_get_them_back() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::with(DeviceOptions { block_compression: Some(true), ..DeviceOptions::default() });
     rig.head_on(2.0, 256);
     // Stripes two texels wide, which the second level still has and the third has not.
     let stripes = image(256, |uv| if (uv.x * 64.0).fract() < 0.5 { [255; 4] } else { [0, 0, 0, 255] });
