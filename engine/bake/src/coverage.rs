@@ -1,6 +1,6 @@
 //! Keeps foliage, wires and other crowds of small parts from eroding with distance.
 //!
-//! Such a crowd simplifies by losing parts. The mean silhouette of a part is in proportion to its area (Cauchy), so the
+//! Edge collapses take parts from such a crowd. The mean silhouette of a part is in proportion to its area (Cauchy), so the
 //! parts that are left grow until they have the area that the crowd had. They gain the same length and width, so a blade
 //! of grass widens and a leaf keeps its shape.
 
@@ -97,7 +97,7 @@ pub(crate) fn enlarge(seams: &Seams, decimated: &Decimated) -> Option<Vec<Vec3A>
 }
 
 /// The connected part of each point, and the number of parts.
-fn connect(points: usize, triangles: impl Iterator<Item = [u32; 3]>) -> (Vec<usize>, usize) {
+pub(crate) fn connect(points: usize, triangles: impl Iterator<Item = [u32; 3]>) -> (Vec<usize>, usize) {
     // Union-find in which a parent always has the lower index.
     let mut parents: Vec<usize> = (0..points).collect();
     for triangle in triangles {

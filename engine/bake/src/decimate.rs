@@ -37,6 +37,14 @@ impl Decimated {
     pub fn triangle_points(&self, seams: &Seams, triangle: [u32; 3]) -> [u32; 3] {
         if self.dissolved { triangle } else { triangle.each(|corner| seams.corner(corner).point) }
     }
+
+    /// Adds triangles of the old surface as they are.
+    pub fn keep(&mut self, seams: &Seams, triangles: &[[u32; 3]]) {
+        self.triangles.extend(triangles.iter().map(|&triangle| match self.dissolved {
+            true => seams.surface.triangle_points(triangle),
+            false => triangle.each(|vertex| seams.corner_of[vertex as usize]),
+        }));
+    }
 }
 
 /// Keeps seams unless they would claim most of the vertices that are left.
@@ -47,11 +55,12 @@ pub(crate) fn choose_topology(seams: &Seams) -> Topology {
     if 10 * junctions > points { Topology::Points } else { Topology::Corners }
 }
 
-/// Collapses edges until at most `target` triangles are left or none can go, then moves the free vertices to where they
+/// Collapses edges of `triangles` until at most `target` are left or none can go, then moves the free vertices to where they
 /// fit best, unless attributes steer. `pinned` points stay, as locked ones do.
 pub(crate) fn decimate(
     seams: &Seams,
     quantizer: &Quantizer,
+    triangles: &[[u32; 3]],
     topology: Topology,
     pinned: &[u32],
     target: usize,
@@ -60,7 +69,7 @@ pub(crate) fn decimate(
     let surface = seams.surface;
     let mut locked = surface.locked.clone();
     pinned.iter().for_each(|&point| locked[point as usize] = true);
-    let vertices = surface.triangles.as_flattened().iter();
+    let vertices = triangles.as_flattened().iter();
     let (mut indices, corners): (Vec<u32>, Vec<u32>) = match topology {
         Topology::Vertices => (vertices.copied().collect(), seams.corner_of.clone()),
         Topology::Corners => {
@@ -79,7 +88,7 @@ pub(crate) fn decimate(
         let merge = |count: usize| {
             meshopt::simplify_sloppy_decoder(&indices, &positions, 3 * count, f32::MAX, Some(&mut estimate))
         };
-        let kept = [target, surface.triangles.len() * 7 / 8].into_iter().map(merge).find(|kept| !kept.is_empty());
+        let kept = [target, triangles.len() * 7 / 8].into_iter().map(merge).find(|kept| !kept.is_empty());
         let kept = kept.unwrap_or_default();
         let estimate = estimate * meshopt::simplify_scale_decoder(&positions);
         let positions = surface.points.iter().map(|point| point.position).collect();

@@ -25,6 +25,7 @@ mod split;
 mod surface;
 mod tangents;
 mod texture;
+mod thin;
 
 use std::cmp::Reverse;
 
@@ -37,7 +38,7 @@ use palette::Palette;
 pub use settings::Settings;
 
 /// Rises whenever the same input would bake to different bytes, so that caches know to bake again.
-pub const BUILDER_VERSION: u32 = 3;
+pub const BUILDER_VERSION: u32 = 4;
 
 /// Why a model was not baked.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -8,6 +8,7 @@ use crate::grouping::Members;
 use crate::nearest::{Patch, Shape};
 use crate::seams::Seams;
 use crate::surface::{Piece, Surface};
+use crate::thin::{self, Thinned};
 use crate::{Settings, coverage, dress, shading, split};
 
 /// The coarsest level has about this many triangles: an octahedron still has a silhouette, and a tetrahedron has not.
@@ -66,38 +67,42 @@ impl Simplifier<'_> {
             surface.lock_open_borders();
         }
         let seams = Seams::new(&surface, self.quantizer);
-        let attempt = |topology| {
-            let mut first = self.attempt(members, &seams, below, topology, &[])?;
+        let thinned = thin::thin(&surface);
+        let attempt = |topology, thinned| {
+            let mut first = self.attempt(members, &seams, below, topology, thinned, &[])?;
             // One bad spot would set the error of the whole group, and of all above it, so it waits for a later level.
             let pinned = std::mem::take(&mut first.bad_spots);
-            let second =
-                (!pinned.is_empty()).then(|| self.attempt(members, &seams, below, topology, &pinned).ok()).flatten();
+            let second = (!pinned.is_empty())
+                .then(|| self.attempt(members, &seams, below, topology, thinned, &pinned).ok())
+                .flatten();
             Ok(second.filter(|second| second.geometric_error < first.geometric_error).unwrap_or(first))
         };
 
         let topology = decimate::choose_topology(&seams);
-        let mut best = attempt(topology);
-        let consider = |best: &mut Result<Simplified, Stall>, topology| {
+        let mut best = attempt(topology, thinned.as_ref());
+        let consider = |best: &mut Result<Simplified, Stall>, other| {
             let error = |result: &Result<Simplified, Stall>| result.as_ref().map_or(f32::INFINITY, |s| s.visual_error);
-            let other = attempt(topology);
             if error(&other) < error(best) {
                 *best = other;
             }
         };
+        if thinned.as_ref().is_some_and(|crowd| best.is_err() || !crowd.is_only_way) {
+            consider(&mut best, attempt(topology, None));
+        }
         let keeps_seams = seams.corners.len() > surface.points.len() && topology == Topology::Corners;
         if keeps_seams
             && best.as_ref().ok().is_none_or(|kept| below > 0.0 && kept.geometric_error > SEAM_TROUBLE_RATIO * below)
         {
-            consider(&mut best, Topology::Points);
+            consider(&mut best, attempt(Topology::Points, None));
         }
         if best.as_ref().is_ok_and(|plain| plain.wants_guides) {
-            consider(&mut best, Topology::Vertices);
+            consider(&mut best, attempt(Topology::Vertices, None));
         }
         if matches!(best, Err(Stall::Topology))
             && surface.triangles.len() > CLUSTER_SIZE as usize
             && !surface.locked.contains(&true)
         {
-            consider(&mut best, Topology::Cells);
+            consider(&mut best, attempt(Topology::Cells, None));
         }
         best
     }
@@ -108,6 +113,7 @@ impl Simplifier<'_> {
         seams: &Seams,
         below: f32,
         topology: Topology,
+        thinned: Option<&Thinned>,
         pinned: &[u32],
     ) -> Result<Simplified, Stall> {
         let old = seams.surface;
@@ -119,12 +125,17 @@ impl Simplifier<'_> {
         } else {
             (count / 2).max(ROOT_TRIANGLES).min(count)
         };
-        let decimated = decimate::decimate(seams, self.quantizer, topology, pinned, target);
+        let (rest, target) = thinned.map_or((&old.triangles, target), |crowd| (&crowd.others, crowd.others.len() / 2));
+        let mut decimated = decimate::decimate(seams, self.quantizer, rest, topology, pinned, target);
+        thinned.inspect(|crowd| decimated.keep(seams, &crowd.kept));
         if !saves_enough(count, decimated.triangles.len()) {
             let locked = old.locked.iter().filter(|&&locked| locked).count();
             return Err(if 2 * locked > old.points.len() { Stall::Locked } else { Stall::Topology });
         }
-        let enlarged = coverage::enlarge(seams, &decimated);
+        let enlarged = match thinned {
+            Some(crowd) => Some(crowd.shown(&decimated.positions)),
+            None => coverage::enlarge(seams, &decimated),
+        };
         let mut dressed = dress::dress(seams, &decimated, enlarged.as_ref().unwrap_or(&decimated.positions));
         let outlines = split::split(&dressed, self.classes);
         if outlines.is_empty() {
@@ -132,7 +143,8 @@ impl Simplifier<'_> {
         }
 
         let whole_mesh = count <= 2048 && !old.locked.contains(&true);
-        let expected = if whole_mesh { TOP_BAD_SPOT_RATIO } else { BAD_SPOT_RATIO } * decimated.estimate.max(1.0);
+        let expected = if whole_mesh { TOP_BAD_SPOT_RATIO } else { BAD_SPOT_RATIO }
+            * decimated.estimate.max(thinned.map_or(1.0, |crowd| crowd.estimate));
         let shape = Shape::new(outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
         let reading = Gauge::new(self.source, (&shape, &outlines), below, expected).measure(members, old);
         let geometric_error = reading.error;
@@ -143,7 +155,9 @@ impl Simplifier<'_> {
         let loss = shading::refit(seams, &mut dressed, (&outlines, &reading.hits), self.quantizer, self.settings);
         // Where finer levels held rough normals, the source itself shimmers at this distance, and that hides a further loss.
         let roughness = members.iter().map(|(piece, _)| piece.roughness).sum::<f32>() / members.len() as f32;
-        let step_loss = (loss.normals / (1.0 + roughness / MASKING_VARIANCE).sqrt()).max(loss.paint);
+        // So do the parts of a crowd, as far as they face different ways.
+        let noise = roughness + thinned.map_or(0.0, |_| loss.variance);
+        let step_loss = (loss.normals / (1.0 + noise / MASKING_VARIANCE).sqrt()).max(loss.paint);
         // What one level loses has little to do with what the last one lost, so the two add as noise does.
         let shading_error = members.iter().map(|(piece, _)| piece.shading_error).fold(0.0, f32::max).hypot(step_loss);
         let piece = |(outline, samples): (split::Outline, _)| Piece {

@@ -117,7 +117,9 @@ impl Game {
     pub fn finish(mut self) -> Result<Value> {
         self.recorder.take().map(Recorder::save).transpose()?.inspect(|message| eprintln!("{message}"));
         self.runner.finish()?;
-        session::statistics(&mut self.runner)
+        let mut report = session::statistics(&mut self.runner)?;
+        report["frames"] = self.runner.engine.report()?.frame.0.into();
+        Ok(report)
     }
 
     /// Returns `false` if none is due. The game pauses while nobody would see one.

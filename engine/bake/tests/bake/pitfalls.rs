@@ -236,8 +236,9 @@ fn leaves_grass_and_wires_keep_their_coverage_without_being_tagged() {
         let (soup, model) = (Soup::of_source(&source), bake(source));
         assert_one_root(&model);
         assert_true_error(&soup, &model);
-        // Beyond a third of its size in error, the whole crowd is a pixel or two.
-        let cuts: Vec<_> = cuts(&model).into_iter().filter(|cut| cut.error < 0.7).collect();
+        // Beyond a third of its size in error, the whole crowd is a pixel or two. A handful of parts face where they happen to.
+        let cuts: Vec<_> =
+            cuts(&model).into_iter().filter(|cut| cut.error < 0.7 && cut.mesh.triangles.len() > 16).collect();
         assert!(cuts.len() >= 4, "{name}");
         for cut in cuts {
             let ratio = coverage(&Soup::of_cut(&cut.mesh)) / coverage(&soup);
@@ -247,6 +248,19 @@ fn leaves_grass_and_wires_keep_their_coverage_without_being_tagged() {
                 cut.mesh.triangles.len()
             );
         }
+    }
+}
+
+#[test]
+fn leaves_thin_evenly_so_that_no_gap_is_much_wider_than_the_spacing_of_those_that_are_left() {
+    let source = shapes::leaves(4000, [0.03, 0.02], 5);
+    let (soup, model) = (Soup::of_source(&source), bake(source));
+    for triangles in [2000, 500] {
+        let cut = model.export(Detail::Triangles(triangles)).unwrap().mesh;
+        // They fill a ball of radius 1.
+        let spacing = (4.19 / cut.triangles.len() as f64).cbrt();
+        let widest = soup.distances(&Soup::of_cut(&cut), 20_000).pop().unwrap();
+        assert!(widest < 1.3 * spacing, "{widest} among {triangles}, which are {spacing} apart");
     }
 }
 
