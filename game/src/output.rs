@@ -106,8 +106,9 @@ pub fn warn(warnings: &[String]) {
 /// Writes a file whole or not at all.
 pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
     // The error's own text would name the temporary file.
-    write_atomically(path, write)
-        .map_err(|error| anyhow::anyhow!("{}: cannot write the file: {}", path.display(), error.kind()))
+    write_atomically(path, write).map_err(|error| {
+        anyhow::anyhow!("{}: cannot write the file: {}; choose another place", path.display(), error.kind())
+    })
 }
 
 /// The first of `stem.extension`, `stem-2.extension` and so on that is not in the current folder, as an absolute path.

@@ -53,7 +53,7 @@ pub enum BakeError {
     #[error("the textures have {0} texels in all, and the limit is {limit}; use fewer or smaller ones", limit = limits::TEXELS)]
     Textures(u64),
     /// Nothing is left to draw.
-    #[error("every triangle of the model has zero size")]
+    #[error("every triangle of the model has zero size; check its scale, and export it again")]
     Degenerate,
 }
 

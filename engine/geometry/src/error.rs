@@ -2,7 +2,7 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FormatError {
     /// The file is of some other kind.
-    #[error("not a .clastic file")]
+    #[error("not a .clastic file; make one with `clastic bake`")]
     NotClastic,
     /// The file's format version is one that this build does not know.
     #[error("format version {0} is not supported; update Clastic, or bake the model again")]

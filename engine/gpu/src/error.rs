@@ -7,13 +7,13 @@ pub enum GpuError {
     #[error("Vulkan is not available ({0}); install a driver for Vulkan 1.3, or Mesa's lavapipe to run without a GPU")]
     NoVulkan(String),
     /// No device has every required feature. The text lists what each lacks.
-    #[error("no suitable Vulkan device: {0}")]
+    #[error("no suitable Vulkan device: {0}; update the driver, or choose another device")]
     NoDevice(String),
     /// The device lacks something that this request needs.
     #[error("{0}")]
     Unsupported(String),
     /// An allocation failed.
-    #[error("out of GPU memory for {name} ({bytes} bytes)")]
+    #[error("out of GPU memory for {name} ({bytes} bytes); lower the budgets or the size of the picture")]
     OutOfMemory {
         /// What it was for.
         name: String,

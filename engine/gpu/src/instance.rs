@@ -92,9 +92,9 @@ impl Instance {
         let raw =
             unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|error| {
                 match error {
-                    vk::Result::ERROR_LAYER_NOT_PRESENT => {
-                        GpuError::Unsupported("Vulkan's validation layer is not installed".into())
-                    }
+                    vk::Result::ERROR_LAYER_NOT_PRESENT => GpuError::Unsupported(
+                        "Vulkan's validation layer is not installed; install it, or turn validation off".into(),
+                    ),
                     other => GpuError::NoVulkan(format!("{other:?}")),
                 }
             })?;

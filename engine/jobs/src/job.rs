@@ -18,7 +18,7 @@ pub enum JobError {
     #[error("the job was cancelled")]
     Cancelled,
     /// It panicked with this message. The pool and other jobs carry on.
-    #[error("the job failed with an internal error: {0}")]
+    #[error("the job failed with an internal error: {0}; please report it, with the file")]
     Panicked(String),
 }
 

@@ -88,6 +88,10 @@ impl Cache {
         open_baked::<Problem>(&path, streams).ok()
     }
 
+    pub(crate) fn has(&self, key: u128) -> bool {
+        self.entry_path(key).is_file()
+    }
+
     /// Deletes `file` if it is an entry, so that its source is baked again when it is next loaded.
     pub fn discard(&self, file: &Path) {
         let key = file.file_stem().and_then(|stem| u128::from_str_radix(stem.to_str()?, 16).ok());

@@ -10,7 +10,7 @@ use crate::catalog::{ModelFile, Origin};
 use crate::discover::{Named, Scanner};
 use crate::files::{self, Extent, MANIFEST};
 use crate::loader::Load;
-use crate::{AssetId, Catalog, Library, Loader, Problem};
+use crate::{AssetId, Cache, Catalog, Library, Loader, Problem};
 
 /// Models on their way through the cache, in parallel. Dropping this cancels the work.
 #[must_use = "dropping it cancels the work"]
@@ -24,11 +24,11 @@ pub struct Check {
 impl Check {
     /// Checks the manifests, scenes and models of every mod. Built-in models are taken on trust.
     pub fn mods(library: &Library, loader: &Loader) -> Self {
-        Self::start(Scanner::new(library.clone(), None), loader)
+        Self::start(Scanner::new(library.clone(), None), loader, None)
     }
 
     /// Checks one content folder or zip, or a folder of them. `library` supplies the mods that they depend on; the
-    /// result leaves those out.
+    /// result leaves those out. A model that the cache cannot take counts as a problem.
     pub fn folder(path: &Path, library: &Library, loader: &Loader) -> Result<Self, Problem> {
         let root = path.canonicalize().map_err(|error| Problem::error(error).in_file(path.display()))?;
         let is_mod = |(name, path, _): &(String, std::path::PathBuf, _)| {
@@ -42,7 +42,7 @@ impl Check {
             true => Scanner::new(Library { mods_folder: Some(root), ..library.clone() }, None),
             false => Scanner::new(library.clone(), Some(Named { root, extent: Extent::Whole, scene: None })),
         };
-        let mut check = Self::start(scanner, loader);
+        let mut check = Self::start(scanner, loader, loader.cache.as_ref());
         check
             .catalog
             .mods
@@ -54,17 +54,22 @@ impl Check {
         Ok(check)
     }
 
-    fn start(mut scanner: Scanner, loader: &Loader) -> Self {
+    /// A model that does not end up in `filled` has failed.
+    fn start(mut scanner: Scanner, loader: &Loader, filled: Option<&Cache>) -> Self {
         let catalog = scanner.scan(&|_| false);
         let wanted = |file: &ModelFile| match &scanner.named {
             Some(named) => file.files.place == named.root,
             None => !scanner.library.built_in.iter().any(|built_in| file.files.place == Path::new(built_in.name)),
         };
         let load = |id: &AssetId, file: &ModelFile| {
-            let shipped = file.is_baked();
-            let finish = move |model: Model, _| {
+            let (shipped, filled) = (file.is_baked(), filled.cloned());
+            let finish = move |model: Model, key| {
                 if shipped {
                     model.verify()?;
+                } else if filled.is_some_and(|cache| !cache.has(key)) {
+                    return Err(Problem::error(
+                        "the cache could not take it; free some space, or use another cache folder",
+                    ));
                 }
                 Ok(model.warnings)
             };

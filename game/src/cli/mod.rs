@@ -13,9 +13,15 @@ use clastic::mods::{ModelOptions, Problem};
 
 pub use view::*;
 
+const EXAMPLES: &str = "To start:
+  clastic                               Walk through the canyon. Tab shows the keys
+  clastic model.glb                     Fly around a model
+  clastic render model.glb -o out.png   Take a picture of it
+  clastic COMMAND --help                List a command's options";
+
 /// Virtual geometry: draws only the detail that the screen can show. With no command, it plays.
 #[derive(Parser)]
-#[command(name = "clastic", version)]
+#[command(name = "clastic", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

@@ -127,6 +127,21 @@ fn baking_a_folder_fills_the_cache_whether_it_is_killed_or_has_company() {
 }
 
 #[test]
+fn bake_fails_when_the_cache_cannot_take_a_model_though_render_goes_on_without_it() {
+    let folder = Folder::new();
+    folder.write("stones/rock.ply", &folder.read("rock.ply"));
+    folder.json("bake stones", "");
+    // As on a full disk, the folder can be written to and the entry cannot.
+    let entries = std::fs::read_dir(folder.0.path().join("cache")).unwrap().map(|entry| entry.unwrap().path());
+    for entry in Vec::from_iter(entries.filter(|path| path.is_file())) {
+        std::fs::remove_file(&entry).and_then(|()| std::fs::create_dir(&entry)).unwrap();
+    }
+    let output = folder.command("bake stones").output().unwrap();
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("free some space"));
+    assert!(folder.json("render rock.ply -o a.png --size 32x24 --raster compute --no-shadows", "")["triangles"] != 0);
+}
+
+#[test]
 fn bake_takes_settings_from_beside_the_model_and_then_from_its_options() {
     let folder = Folder::new();
     let bake = |options: &str| {
