@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::setup::Setup;
+use crate::setup::{Setup, timed};
 use crate::table::{figure, figures, heading, row};
 
 /// Each with its mesh, the side of its grid, and its view.
@@ -83,6 +83,25 @@ pub fn mesh_shaders(setup: &Setup) -> Result<()> {
     scene_heading("Milliseconds");
     show("Geometry with `--raster mesh`", &each_scene(setup, 40, "--raster mesh --no-shadows")?, "gpu_ms/geometry");
     show("with `--sway`", &each_scene(setup, 40, "--raster mesh --no-shadows --sway")?, "gpu_ms/geometry");
+    Ok(())
+}
+
+pub fn game(setup: &Setup) -> Result<()> {
+    let (canyon, cache) = (Path::new("base:canyon.scene"), setup.fresh("cold cache")?);
+    let (size, picture) = (setup.picture(1080), setup.work.join("canyon.png"));
+    let options = format!("--size {}x{} --ao 1 -o", size.x, size.y);
+    let start = || timed(|| setup.clastic(&cache, "render", canyon, &options, &[picture.as_os_str()]));
+    let [cold, warm] = [start()?.0, start()?.0].map(figure);
+    println!("\nFrom starting the program to a settled picture: {cold} s cold, and {warm} s warm.");
+
+    heading(["Milliseconds", "Frame", "Geometry", "Shadows", "Shading", "CPU", "Triangles"]);
+    let views = [("At the start", ""), ("with `--sway`", "--sway"), ("From above", "--eye -10,45,40 --target 8,5,-60")];
+    for (name, view) in views {
+        let options = format!("--size {}x{} --frames {} --ao 1 --taa on {view}", size.x, size.y, setup.frames(120));
+        let report = setup.clastic(&cache, "bench", canyon, &options, &[])?;
+        let times = ["frame", "geometry", "shadows", "shading"].map(|part| at(&report, &format!("gpu_ms/{part}")));
+        figures(name, times.into_iter().chain([cpu_ms(&report), at(&report, "triangles")]));
+    }
     Ok(())
 }
 

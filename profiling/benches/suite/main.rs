@@ -28,6 +28,8 @@ enum Section {
     Frames,
     /// The same with mesh shaders alone
     MeshShaders,
+    /// The game's canyon
+    Game,
     /// Source triangles, level of detail, occlusion and each rasteriser
     Modes,
     /// Spawning a million entities, and moving a tenth of them
@@ -73,6 +75,7 @@ fn run(section: Section, setup: &Setup) -> Result<()> {
     match section {
         Section::Frames => frames::standard(setup),
         Section::MeshShaders => frames::mesh_shaders(setup),
+        Section::Game => frames::game(setup),
         Section::Modes => frames::modes(setup),
         Section::Change => crowd::run(setup),
         Section::Shading => shading::run(setup),
