@@ -67,7 +67,7 @@ impl Simplifier<'_> {
             surface.lock_open_borders();
         }
         let seams = Seams::new(&surface, self.quantizer);
-        let thinned = thin::thin(&surface);
+        let thinned = thin::thin(&surface, self.classes);
         let attempt = |topology, thinned| {
             let mut first = self.attempt(members, &seams, below, topology, thinned, &[])?;
             // One bad spot would set the error of the whole group, and of all above it, so it waits for a later level.

@@ -4,6 +4,7 @@
 //! alike merge instead: one of them moves to the middle of both and grows to the area of both (after Cook et al.,
 //! "Stochastic simplification of aggregate detail"). It keeps its shape and its attributes.
 
+use clastic_geometry::{CLASS_BLENDED, CLASS_MASKED};
 use glam::Vec3A;
 
 use crate::coverage::connect;
@@ -16,8 +17,9 @@ const FEWEST_PARTS: usize = 12;
 /// How far a quad's outline moves when one of its triangles stands for it, in half widths.
 const FOLD_REACH: f32 = 0.7;
 
-/// The share of a part that another in the same place hides. With it, ivy and a dense crown both keep their coverage.
-const OVERLAP: f32 = 0.7;
+/// The share of a part that another in the same place hides: if they are opaque, and if they have alpha. With these, ivy
+/// and crowns of cut-out leaves keep their coverage.
+const OVERLAPS: [f32; 2] = [0.7, 0.25];
 
 /// A surface whose crowd has half its triangles.
 pub(crate) struct Thinned {
@@ -104,6 +106,7 @@ struct Survivor<'a> {
     /// Empty once it has merged into another.
     triangles: &'a [[u32; 3]],
     material: u16,
+    overlap: f32,
     form: Form,
     center: Vec3A,
     area: f32,
@@ -133,7 +136,7 @@ impl Survivor<'_> {
     fn area_with(&self, other: &Self) -> f32 {
         let half_width = |part: &Self| part.form.half_width + part.form.growth(part.area);
         let nearness = (1.0 - self.distance(other) / (half_width(self) + half_width(other))).max(0.0);
-        self.area + other.area - OVERLAP * nearness * self.area.min(other.area)
+        self.area + other.area - self.overlap * nearness * self.area.min(other.area)
     }
 
     fn cost_with(&self, other: &Self) -> f32 {
@@ -141,8 +144,8 @@ impl Survivor<'_> {
     }
 }
 
-/// Returns `None` unless a crowd is at least a third of `surface`.
-pub(crate) fn thin(surface: &Surface) -> Option<Thinned> {
+/// Returns `None` unless a crowd is at least a third of `surface`. `classes` gives each material's class.
+pub(crate) fn thin(surface: &Surface, classes: &[u8]) -> Option<Thinned> {
     // A sheet has twice as many triangles as points.
     if 3 * surface.points.len() < 2 * surface.triangles.len() || surface.triangles.len() < FEWEST_PARTS {
         return None;
@@ -162,7 +165,9 @@ pub(crate) fn thin(surface: &Surface) -> Option<Thinned> {
     let survivor = |triangles| {
         let form = Form::of(surface, triangles);
         let material = surface.vertex(triangles[0][0]).material;
-        Survivor { triangles, material, form, center: form.center, area: form.area, reach: 0.0 }
+        let overlap =
+            OVERLAPS[usize::from(u32::from(classes[usize::from(material)]) & (CLASS_MASKED | CLASS_BLENDED) != 0)];
+        Survivor { triangles, material, overlap, form, center: form.center, area: form.area, reach: 0.0 }
     };
     let mut survivors = Vec::from_iter(crowd.chunk_by(|a, b| part(a) == part(b)).map(survivor));
     if survivors.len() < FEWEST_PARTS || 2 * crowd.len() < others.len() {

@@ -31,8 +31,8 @@ pub use attributes::{Attributes, Quantizer};
 pub use bounds::{Aabb, Sphere, largest_stretch};
 pub use bvh::{Bvh, BvhChild, BvhTarget};
 pub use clastic_layout::{
-    CLUSTER_SIZE, NODE_WIDTH, PLANE_BLUE_ALPHA, PLANE_COUNT, PLANE_NORMAL, PLANE_RED_GREEN, PLANE_TANGENT, PLANE_UV0,
-    PLANE_UV1,
+    CLASS_BLENDED, CLASS_MASKED, CLUSTER_SIZE, NODE_WIDTH, PLANE_BLUE_ALPHA, PLANE_COUNT, PLANE_NORMAL,
+    PLANE_RED_GREEN, PLANE_TANGENT, PLANE_UV0, PLANE_UV1,
 };
 pub use cluster::{Cluster, GRID_BITS, MaterialRange, Planes};
 pub use collision::CollisionMesh;
