@@ -19,6 +19,7 @@ mod samples;
 mod seams;
 mod settings;
 mod shading;
+mod silhouette;
 mod simplify;
 mod spatial;
 mod split;

@@ -1,13 +1,14 @@
 //! Thins a crowd of small parts, such as leaves or blades of grass, evenly.
 //!
 //! To an edge collapse all leaves cost the same, so it clears whole patches and leaves wide gaps. Here neighbours that are
-//! alike merge instead: one of them moves to the middle of both and grows to the area of both (after Cook et al.,
+//! alike merge instead: one of them moves to the middle of both and grows to cover what both did (after Cook et al.,
 //! "Stochastic simplification of aggregate detail"). It keeps its shape and its attributes.
 
 use clastic_geometry::{CLASS_BLENDED, CLASS_MASKED};
 use glam::Vec3A;
 
 use crate::coverage::connect;
+use crate::silhouette::{Screen, shown_area};
 use crate::surface::{Surface, Three, area_normal};
 
 /// A part with more triangles than this has a shape to simplify first.
@@ -17,9 +18,10 @@ const FEWEST_PARTS: usize = 12;
 /// How far a quad's outline moves when one of its triangles stands for it, in half widths.
 const FOLD_REACH: f32 = 0.7;
 
-/// The share of a part that another in the same place hides: if they are opaque, and if they have alpha. With these, ivy
-/// and crowns of cut-out leaves keep their coverage.
-const OVERLAPS: [f32; 2] = [0.7, 0.25];
+/// The share of a triangle that is taken to be solid, if its material has alpha.
+const CUT_OUT_OPACITY: f32 = 0.4;
+/// The most by which a level changes a crowd's area, to cover what it did.
+const MOST_SWELL: f32 = 1.7;
 
 /// A surface whose crowd has half its triangles.
 pub(crate) struct Thinned {
@@ -106,7 +108,6 @@ struct Survivor<'a> {
     /// Empty once it has merged into another.
     triangles: &'a [[u32; 3]],
     material: u16,
-    overlap: f32,
     form: Form,
     center: Vec3A,
     area: f32,
@@ -130,13 +131,6 @@ impl Survivor<'_> {
     fn reach_with(&self, other: &Self) -> f32 {
         let (distance, share) = (self.distance(other), other.area / (self.area + other.area));
         (self.reach + distance * share).max(other.reach + distance * (1.0 - share))
-    }
-
-    /// The area that they show together, which is less than the sum where one hides the other.
-    fn area_with(&self, other: &Self) -> f32 {
-        let half_width = |part: &Self| part.form.half_width + part.form.growth(part.area);
-        let nearness = (1.0 - self.distance(other) / (half_width(self) + half_width(other))).max(0.0);
-        self.area + other.area - self.overlap * nearness * self.area.min(other.area)
     }
 
     fn cost_with(&self, other: &Self) -> f32 {
@@ -165,9 +159,7 @@ pub(crate) fn thin(surface: &Surface, classes: &[u8]) -> Option<Thinned> {
     let survivor = |triangles| {
         let form = Form::of(surface, triangles);
         let material = surface.vertex(triangles[0][0]).material;
-        let overlap =
-            OVERLAPS[usize::from(u32::from(classes[usize::from(material)]) & (CLASS_MASKED | CLASS_BLENDED) != 0)];
-        Survivor { triangles, material, overlap, form, center: form.center, area: form.area, reach: 0.0 }
+        Survivor { triangles, material, form, center: form.center, area: form.area, reach: 0.0 }
     };
     let mut survivors = Vec::from_iter(crowd.chunk_by(|a, b| part(a) == part(b)).map(survivor));
     if survivors.len() < FEWEST_PARTS || 2 * crowd.len() < others.len() {
@@ -178,11 +170,30 @@ pub(crate) fn thin(surface: &Surface, classes: &[u8]) -> Option<Thinned> {
     let mut excess = crowd.len() / 2;
     while excess > 0 && merge_cheapest(surface, &mut survivors, &mut excess) {}
 
+    // Parts that lay on each other had more area than they showed, and tiles that met now leave gaps.
+    let screen = |triangle: [u32; 3], corners: [Vec3A; 3]| -> Screen {
+        let class = u32::from(classes[usize::from(surface.vertex(triangle[0]).material)]);
+        (corners, if class & (CLASS_MASKED | CLASS_BLENDED) == 0 { 1.0 } else { CUT_OUT_OPACITY })
+    };
+    let wanted = shown_area(&Vec::from_iter(crowd.iter().map(|&t| screen(t, surface.triangle_positions(t)))));
+    let shortfall = |swell: f32| {
+        let placed = survivors.iter().flat_map(|part| {
+            let place = move |point| part.form.place(point, part.center, swell * part.area);
+            part.triangles.iter().map(move |&t| screen(t, surface.triangle_positions(t).each(place)))
+        });
+        wanted.max(1.0) / shown_area(&Vec::from_iter(placed)).max(1.0)
+    };
+    // One secant step. The denser the crowd, the less of a gain in area shows.
+    let first = shortfall(1.0);
+    let second = shortfall(first);
+    let shown_share = if first == 1.0 { 1.0 } else { ((first - second) / (first - 1.0)).clamp(0.2, 1.0) };
+    let swell = (first + first * (second - 1.0) / shown_share).clamp(MOST_SWELL.recip(), MOST_SWELL);
+
     let (mut moves, mut estimate) = (Vec::new(), 1f32);
     for Survivor { triangles, form, center, area, reach, .. } in survivors {
-        estimate = estimate.max(reach + form.growth(area));
+        estimate = estimate.max(reach + form.growth(swell * area));
         kept.extend(triangles);
-        let place = |point: u32| (point, form.place(surface.points[point as usize].position, center, area));
+        let place = |point: u32| (point, form.place(surface.points[point as usize].position, center, swell * area));
         moves.extend(triangles.iter().flat_map(|&triangle| surface.triangle_points(triangle).each(place)));
     }
     Some(Thinned { others, kept, moves, estimate, is_only_way })
@@ -227,7 +238,7 @@ fn merge_cheapest(surface: &Surface, survivors: &mut Vec<Survivor>, excess: &mut
         (busy[leaver], busy[taker]) = (true, true);
         let lost = if let Ok([leaver, taker]) = survivors.get_disjoint_mut([leaver, taker]) {
             let center = taker.center.lerp(leaver.center, leaver.area / (taker.area + leaver.area));
-            (taker.reach, taker.area) = (taker.reach_with(leaver), taker.area_with(leaver));
+            (taker.reach, taker.area) = (taker.reach_with(leaver), taker.area + leaver.area);
             taker.center = center;
             std::mem::take(&mut leaver.triangles).len()
         } else {

@@ -265,6 +265,21 @@ fn leaves_thin_evenly_so_that_no_gap_is_much_wider_than_the_spacing_of_those_tha
 }
 
 #[test]
+fn a_wall_of_loose_tiles_stays_as_closed_as_it_was() {
+    let tile = |index: u32| {
+        let corner = Vec2::new((index % 60) as f32, (index / 60) as f32) - 30.0;
+        shapes::sheet(1, 1, move |uv| ((corner + 0.94 * uv) / 30.0).extend(0.0))
+    };
+    let source = shapes::join((0..3600).map(tile), |_| 0);
+    let (soup, model) = (Soup::of_source(&source), bake(source));
+    for triangles in [4000, 1000, 250] {
+        let ratio =
+            coverage(&Soup::of_cut(&model.export(Detail::Triangles(triangles)).unwrap().mesh)) / coverage(&soup);
+        assert!((0.9..1.1).contains(&ratio), "{triangles} triangles cover {ratio} of the source");
+    }
+}
+
+#[test]
 fn a_mesh_far_from_the_origin_bakes_as_it_does_near_it() {
     let (near, offset) = (shapes::rock(24, 7), dvec3(4e6, -1e5, 3e7));
     let far = assert_sound(SourceMesh { origin: offset, ..near.clone() });
