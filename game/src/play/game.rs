@@ -159,7 +159,7 @@ impl Game {
             Hand::forget_missing(&mut self.stage);
         }
         if let Some(pick) = self.runner.engine.take_picks()?.pop() {
-            self.hand.aim = pick.hit;
+            self.hand.aim_at(pick.hit, &mut self.stage);
         }
         let controls = self.input.take();
         for &action in &controls.actions {

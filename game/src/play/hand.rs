@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use clastic::geometry::Ray;
 use clastic::glam::{DVec3, Quat, Vec3};
 use clastic::hecs::{Entity, World};
 use clastic::mods::{AssetId, Random};
-use clastic::{GpuModel, Hit, Mesh, Placement, Transform};
+use clastic::{GpuModel, Hit, Mesh, Placement, Transform, cast_ray};
 
 use super::solids::{Census, Loose};
 use crate::physics::Physics;
@@ -27,8 +28,12 @@ const LARGEST: f32 = 40.0;
 const SMALLEST: f32 = 0.01;
 /// The share of its height by which a thing sinks in, so that it does not hover over uneven ground.
 const SINK: f64 = 0.04;
-/// What is held is see-through, which also lets the aim pass through it.
+/// What is held is see-through, and on a layer that rays leave out.
 const HELD_ALPHA: f32 = 0.75;
+const HELD_LAYER: u8 = 2;
+const WORLD_LAYER: u8 = 1;
+/// Of the surface that such a ray meets, in metres.
+const AIM_ERROR: f64 = 0.02;
 
 /// Marks an entity that the player made. The content does not know of it, so it is ours to remove with its asset.
 struct Made;
@@ -41,7 +46,7 @@ struct Held {
 
 pub struct Hand {
     /// What is under the crosshair.
-    pub aim: Option<Hit>,
+    aim: Option<Hit>,
     pub census: Census,
     held: Option<Held>,
     random: Random,
@@ -72,6 +77,18 @@ impl Hand {
 
     pub fn is_holding(&self) -> bool {
         self.held.is_some()
+    }
+
+    /// Takes what the crosshair's pixel shows. If that is what is held, which would then climb up its own surface towards
+    /// the eye, a ray finds what lies behind it.
+    pub fn aim_at(&mut self, shown: Option<Hit>, stage: &mut Stage) {
+        self.aim = shown;
+        if shown.zip(self.held.as_ref()).is_some_and(|(hit, held)| hit.entity == held.entity) {
+            let camera = **stage.camera().1;
+            let ray = Ray::new(camera.translation, camera.rotation.as_dquat() * DVec3::NEG_Z);
+            // Streaming reports a page that cannot be read.
+            self.aim = cast_ray(&stage.world, Ray { error: AIM_ERROR, ..ray }, WORLD_LAYER).ok().flatten();
+        }
     }
 
     /// The name of what is held, or else of what could be picked up.
@@ -112,7 +129,7 @@ impl Hand {
     }
 
     fn hold(&mut self, world: &mut World, held: Held) {
-        set_alpha(world, held.entity, HELD_ALPHA);
+        set_held(world, held.entity, true);
         self.held = world.insert_one(held.entity, Loose).ok().map(|()| held);
         self.census.demand();
     }
@@ -120,7 +137,7 @@ impl Hand {
     /// Leaves what is held where it is shown, as a solid thing.
     pub fn place(&mut self, world: &mut World) {
         if let Some(Held { entity, .. }) = self.held.take() {
-            set_alpha(world, entity, 1.0);
+            set_held(world, entity, false);
             let _ = world.remove_one::<Loose>(entity);
             self.census.demand();
         }
@@ -145,7 +162,7 @@ impl Hand {
             Some(held) => held.entity,
             None => self.make_rock(stage)?,
         };
-        set_alpha(&mut stage.world, entity, 1.0);
+        set_held(&mut stage.world, entity, false);
         let camera = **stage.camera().1;
         let (mesh, transform) = stage.world.query_one_mut::<(&Mesh, &mut Transform)>(entity)?;
         // From beside the eye and clear of it, and a little upwards, so that it comes down near the crosshair.
@@ -204,8 +221,8 @@ fn loaded(stage: &Stage, id: &AssetId) -> Result<Arc<GpuModel>> {
     stage.content().and_then(|content| content.model(id)).cloned().with_context(|| format!("{id} is not loaded."))
 }
 
-fn set_alpha(world: &mut World, entity: Entity, alpha: f32) {
+fn set_held(world: &mut World, entity: Entity, is_held: bool) {
     if let Ok(mesh) = world.query_one_mut::<&mut Mesh>(entity) {
-        mesh.tint.w = alpha;
+        (mesh.tint.w, mesh.layers) = if is_held { (HELD_ALPHA, HELD_LAYER) } else { (1.0, WORLD_LAYER) };
     }
 }
