@@ -71,6 +71,12 @@ impl Cluster {
         Aabb { low: low.into(), high: high.into() }
     }
 
+    /// Where `vertex` lies, on the grid.
+    #[inline]
+    pub fn position(&self, vertex: u16) -> IVec3 {
+        self.positions[usize::from(self.vertex_positions[usize::from(vertex)])]
+    }
+
     /// The quantised attributes of `vertex` by plane, zero for those that the mesh lacks.
     #[inline]
     pub fn vertex_planes(&self, planes: Planes, vertex: usize) -> [IVec2; PLANE_COUNT as usize] {

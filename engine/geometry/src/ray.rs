@@ -94,9 +94,7 @@ impl Mesh {
                 {
                     return;
                 }
-                let position = |vertex: u16| {
-                    cluster.positions[usize::from(cluster.vertex_positions[usize::from(vertex)])].as_dvec3()
-                };
+                let position = |vertex| cluster.position(vertex).as_dvec3();
                 for (material, triangles) in cluster.runs() {
                     for triangle in triangles {
                         if let Some((distance, normal)) = ray.meets(triangle.map(position)) {

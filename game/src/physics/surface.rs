@@ -125,11 +125,10 @@ impl Patch {
         let mut triangles = Vec::new();
         mesh.decode_page(self.page, |id, cluster| {
             if self.clusters.binary_search(&id).is_ok() {
-                let corner =
-                    |vertex: u16| cluster.positions[usize::from(cluster.vertex_positions[usize::from(vertex)])];
+                let corner = |vertex| cluster.position(vertex).as_vec3();
                 let solid =
                     cluster.runs().filter(|&(material, _)| is_foliage.get(usize::from(material)) != Some(&true));
-                triangles.extend(solid.flat_map(|(_, run)| run).map(|vertices| vertices.map(|v| corner(v).as_vec3())));
+                triangles.extend(solid.flat_map(|(_, run)| run).map(|vertices| vertices.map(corner)));
             }
         })?;
         Ok(triangles)

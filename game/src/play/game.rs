@@ -176,8 +176,9 @@ impl Game {
         self.window.pre_present_notify();
         self.cpu = self.overlay.present(&mut self.runner, &mut self.stage.world)?;
         clastic_profiling::next_frame();
-        let is_watching = controls == Controls::default() && self.stage.status().baking.is_some();
-        self.is_resting = is_watching && self.runner.engine.device().capabilities().software;
+        self.is_resting = self.runner.engine.device().capabilities().software
+            && controls == Controls::default()
+            && self.stage.status().baking.is_some();
         if has_news || self.last_title.elapsed() > TITLE_INTERVAL {
             self.set_title()?;
         }
