@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use clastic_geometry::*;
 use clastic_gpu::{Commands, FrameId};
+use clastic_layout::GUARD_BAND;
 use glam::{DAffine3, DVec3, IVec2, Quat, UVec2, Vec3, dvec3, ivec3};
 
 use crate::error::Result;
@@ -14,7 +15,9 @@ use crate::{Camera, DebugView, GpuModel, Lens, Lights, Raster, Renderer, Scene, 
 /// Quads along a side of the test cluster.
 const QUADS: u16 = 8;
 /// The triangle edges to try, in pixels.
-const EDGES: [f32; 6] = [2.0, 4.0, 8.0, 16.0, 32.0, 64.0];
+const EDGES: [f32; 7] = [2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0];
+/// Beside the hardware, compute gives a cluster to one workgroup, which is too slow for longer edges than this.
+const LARGEST_SPLIT: f32 = 32.0;
 /// The first of each setting warms caches and clocks.
 const REPEATS: usize = 3;
 
@@ -74,8 +77,11 @@ impl Calibration {
         let best: Vec<f64> = times.chunks(REPEATS).map(|runs| runs.iter().copied().fold(f64::MAX, f64::min)).collect();
         log::debug!("compute and hardware took {best:.3?} ms in turn, at edges of {EDGES:?} pixels");
         let compute_wins = best.chunks(2).take_while(|pair| pair[0] < pair[1]).count();
+        if compute_wins == EDGES.len() {
+            return Ok(Some(GUARD_BAND as f32));
+        }
         // Shaders estimate an edge at 1/√2 of this cluster's, and the crossing lies √2 above the last win.
-        Ok(Some(compute_wins.checked_sub(1).map_or(EDGES[0] / 2.0, |last| EDGES[last])))
+        Ok(Some(compute_wins.checked_sub(1).map_or(EDGES[0] / 2.0, |last| EDGES[last].min(LARGEST_SPLIT))))
     }
 }
 

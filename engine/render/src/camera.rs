@@ -34,9 +34,10 @@ pub enum Raster {
     Mesh,
     /// Vertex shaders for everything.
     Vertex,
-    /// Compute for all that it can draw: what does not cross the near plane or span more than 1,024 pixels.
+    /// Compute shaders for everything.
     Compute,
-    /// As [`Self::Auto`], divided at triangles of about this many pixels along an edge.
+    /// As [`Self::Auto`], divided at triangles of about this many pixels along an edge. From 1,024 up, it is
+    /// [`Self::Compute`].
     Split(f32),
 }
 

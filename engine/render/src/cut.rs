@@ -11,6 +11,14 @@ use crate::pipelines::{Pipelines, rows};
 /// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
 const FEW_CHUNKS: u32 = 1024;
 
+/// What draws the clusters that the rasteriser of small ones leaves.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Large {
+    Tiles,
+    Mesh,
+    Vertex,
+}
+
 /// One run of the cut and the rasterisers, over views of one size: all that its commands depend on.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct CutPlan {
@@ -18,9 +26,9 @@ pub(crate) struct CutPlan {
     pub size: UVec2,
     /// Steps down the deepest BVH.
     pub rounds: u32,
-    pub mesh_shaders: bool,
-    /// Whether the compute rasteriser takes part.
-    pub compute: bool,
+    pub large: Large,
+    /// Whether any cluster can count as small.
+    pub small: bool,
     /// Whether the target holds ids beside depth.
     pub ids: bool,
     /// Whether there can be masked clusters.

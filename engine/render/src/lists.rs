@@ -6,6 +6,7 @@ use clastic_gpu::{Buffer, Device, Memory};
 use clastic_layout::*;
 
 use crate::Scene;
+use crate::cut::Large;
 use crate::error::Result;
 use crate::plan::Staged;
 
@@ -134,29 +135,28 @@ impl Lists {
     }
 
     /// Empty counters for a run that may draw `cluster_cap` clusters.
-    pub fn empty_state(&self, cluster_cap: u32, mesh_shaders: bool, redo_groups: u32) -> CutState {
+    pub fn empty_state(&self, cluster_cap: u32, large: Large, redo_groups: u32) -> CutState {
         let mut state = CutState { redo_groups, deferred: Ptr::new(self.deferred.address()), ..CutState::default() };
         state.launches.fill(Launch { arguments: [0, 0, 1, 0], ..Launch::default() });
         state.launches[LAUNCH_REDO as usize].arguments = [0, 1, 1, 0];
-        let mut set = |index: u32, capacity, group_entries: u32, launch| {
-            state.queues[index as usize] = Queue { count: 0, capacity, shift: group_entries.ilog2(), launch };
+        let mut set = |index: u32, capacity, shift, launch| {
+            state.queues[index as usize] = Queue { count: 0, capacity, shift, launch };
         };
-        (QUEUE_CHUNKS..QUEUE_ITEMS).for_each(|queue| set(queue, self.capacities.chunks, 1, queue));
-        (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 4, queue));
-        set(QUEUE_DEFERRED, self.capacities.deferred, 64, QUEUE_DEFERRED);
-        (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 1, NONE));
+        (QUEUE_CHUNKS..QUEUE_ITEMS).for_each(|queue| set(queue, self.capacities.chunks, 0, queue));
+        (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 2, queue));
+        set(QUEUE_DEFERRED, self.capacities.deferred, 6, QUEUE_DEFERRED);
+        (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 0, NONE));
         for (batch, bin) in (0..BATCH_COUNT).flat_map(|batch| (0..BIN_COUNT).map(move |bin| (batch, bin))) {
-            let hardware = bin >= COMPUTE_BINS;
-            let teams =
-                if hardware { HARDWARE_THREADS / (2 << (bin - COMPUTE_BINS)) } else { COMPUTE_THREADS / (2 << bin) };
-            set(
-                QUEUE_BINS + batch * BIN_COUNT + bin,
-                self.capacities.clusters,
-                teams,
-                LAUNCH_RASTER + 2 * batch + u32::from(hardware),
-            );
+            let teams = |threads: u32, size: u32| (threads / (2 << size)).ilog2() as i32;
+            let shift = match bin.checked_sub(SMALL_BINS) {
+                None => teams(COMPUTE_THREADS, bin),
+                Some(size) if large == Large::Tiles => -2 * size as i32,
+                Some(size) => teams(HARDWARE_THREADS, size),
+            };
+            let launch = LAUNCH_RASTER + 2 * batch + u32::from(bin >= SMALL_BINS);
+            set(QUEUE_BINS + batch * BIN_COUNT + bin, self.capacities.clusters, shift, launch);
         }
-        for batch in (0..BATCH_COUNT).filter(|_| !mesh_shaders) {
+        for batch in (0..BATCH_COUNT).filter(|_| large == Large::Vertex) {
             let draw = Launch { arguments: [0, 1, 0, 0], group_vertices: 3 * CLUSTER_SIZE, ..Launch::default() };
             state.launches[(LAUNCH_RASTER + 2 * batch + 1) as usize] = draw;
         }

@@ -10,9 +10,10 @@ use clastic_shaders::*;
 
 use crate::error::Result;
 
-/// The three rasterisers, for one way of writing fragments.
+/// The rasterisers, for one way of writing fragments.
 pub(crate) struct Rasterisers {
-    pub compute: Pipeline,
+    pub small: Pipeline,
+    pub tiles: Pipeline,
     pub mesh: Option<Pipeline>,
     pub vertex: Pipeline,
 }
@@ -102,7 +103,8 @@ impl Rasterisers {
         let variant = alpha | wide << 1;
         let mesh = [(Stage::MESH_EXT, RASTER_MESH[alpha]), (Stage::FRAGMENT, RASTER_FRAG[variant | 4])];
         Ok(Self {
-            compute: link(device, &[(Stage::COMPUTE, RASTER_COMP[variant])])?,
+            small: link(device, &[(Stage::COMPUTE, SMALL_COMP[variant])])?,
+            tiles: link(device, &[(Stage::COMPUTE, TILES_COMP[variant])])?,
             mesh: device.capabilities().mesh_groups.map(|_| link(device, &mesh)).transpose()?,
             vertex: link(device, &[(Stage::VERTEX, RASTER_VERT[alpha]), (Stage::FRAGMENT, RASTER_FRAG[variant])])?,
         })

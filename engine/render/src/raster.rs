@@ -1,9 +1,9 @@
-//! Draws a batch's bins: one dispatch for the compute rasteriser and one draw for the hardware.
+//! Draws a batch's bins: one launch for large clusters, and one for small ones.
 
 use clastic_gpu::{Buffer, Commands, vk};
 use clastic_layout::*;
 
-use crate::cut::Cut;
+use crate::cut::{Cut, Large};
 use crate::pipelines::Rasterisers;
 use crate::view;
 
@@ -58,10 +58,15 @@ impl Cut<'_> {
         let launch = LAUNCH_RASTER + 2 * (pass.phase * KIND_COUNT + kind);
         let (corner, side) = (-(GUARD_BAND as f32), view::viewport_side(self.plan.size));
         let viewport = vk::Viewport { x: corner, y: corner, width: side, height: side, min_depth: 0.0, max_depth: 1.0 };
-        let hardware = rasterisers.mesh.as_ref().filter(|_| self.plan.mesh_shaders).unwrap_or(&rasterisers.vertex);
-        commands.draw_indirect(hardware, &pass, self.arguments(launch + 1), (self.plan.size.into(), viewport));
-        if self.plan.compute {
-            commands.dispatch_indirect(&rasterisers.compute, &pass, self.arguments(launch));
+        if self.plan.large == Large::Tiles {
+            commands.dispatch_indirect(&rasterisers.tiles, &pass, self.arguments(launch + 1));
+        } else {
+            let mesh = rasterisers.mesh.as_ref().filter(|_| self.plan.large == Large::Mesh);
+            let area = (self.plan.size.into(), viewport);
+            commands.draw_indirect(mesh.unwrap_or(&rasterisers.vertex), &pass, self.arguments(launch + 1), area);
+        }
+        if self.plan.small {
+            commands.dispatch_indirect(&rasterisers.small, &pass, self.arguments(launch));
         }
     }
 }

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use clastic_gpu::Capabilities;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// Rises when a change to the rasterisers calls for a new measurement.
+const RASTERISERS: u32 = 2;
+
 pub(crate) fn path(cache: &Path, device: &Capabilities) -> PathBuf {
-    let identity = format!("{} {device:?}", env!("CARGO_PKG_VERSION"));
+    let identity = format!("{} {RASTERISERS} {device:?}", env!("CARGO_PKG_VERSION"));
     cache.join(format!("raster-split-{:016x}.txt", xxh3_64(identity.as_bytes())))
 }
 

@@ -27,10 +27,12 @@ Claim start_claim(uint queue) {
 
 // Makes the launch that reads a queue large enough for `count` entries from `first`, or starts a redo if they do not fit.
 void grow_launch(uint queue, uint first, uint count) {
-    uint capacity = STATE.queues[queue].capacity, shift = STATE.queues[queue].shift, launch = STATE.queues[queue].launch;
+    uint capacity = STATE.queues[queue].capacity, launch = STATE.queues[queue].launch;
+    int shift = STATE.queues[queue].shift;
     if (first + count > capacity) STATE.launches[LAUNCH_REDO].arguments[0] = STATE.redo_groups;
     // Before and after.
-    uvec2 groups = (min(uvec2(first, first + count), capacity) + (1u << shift) - 1) >> shift;
+    uvec2 groups = min(uvec2(first, first + count), capacity);
+    groups = shift < 0 ? groups << -shift : (groups + (1u << shift) - 1) >> shift;
     if (launch == NONE || groups.x == groups.y) return;
     // Several bins share a launch.
     if (queue >= QUEUE_BINS) groups += atomicAdd(STATE.launches[launch].groups, groups.y - groups.x) - groups.x;
@@ -41,7 +43,7 @@ void grow_launch(uint queue, uint first, uint count) {
         atomicMax(STATE.launches[launch].arguments[0], groups.y * vertices);
     } else {
         if (groups.x < LAUNCH_ROW) atomicMax(STATE.launches[launch].arguments[0], min(groups.y, LAUNCH_ROW));
-        if (rows.x != rows.y) atomicMax(STATE.launches[launch].arguments[1], rows.y);
+        if (rows.x != rows.y) atomicMax(STATE.launches[launch].arguments[1], min(rows.y, MAX_LAUNCH_ROWS));
     }
 }
 

@@ -92,18 +92,17 @@ bool occluded(Footprint box, uvec2 size) {
 }
 
 // Whether a caster lies beside or behind everything that the camera sees, and so shades none of it.
-bool shades_nothing(View view, Footprint box) {
-    if (box.clipped) return false;
-    ivec4 texels = covered_pixels(box, view.size) + ivec4(-1, -1, 1, 1) * int(view.receiver_margin);
+bool shades_nothing(View view, ivec4 texels, float depth) {
+    texels += ivec4(-1, -1, 1, 1) * int(view.receiver_margin);
     ivec4 cells = clamp(texels, ivec4(0), ivec4(view.size.xyxy - 1)) >> RECEIVER_SHIFT;
-    return is_behind(box.depth, cells, receiver_cells(view), view.first_pyramid_texel);
+    return is_behind(depth, cells, receiver_cells(view), view.first_pyramid_texel);
 }
 
 uint judge(View view, Placed placed, vec3 low, vec3 high, out Footprint box) {
     box = footprint(view.screen_from_world, view.size, placed, low, high);
     if ((view.flags & VIEW_CULLS) == 0) return SEEN;
     if (box.outside || (!box.clipped && is_empty(covered_pixels(box, view.size)))) return CULLED;
-    if ((view.flags & VIEW_HAS_RECEIVERS) != 0 && shades_nothing(view, box)) return CULLED;
+    if ((view.flags & VIEW_HAS_RECEIVERS) != 0 && !box.clipped && shades_nothing(view, covered_pixels(box, view.size), box.depth)) return CULLED;
     if (IS_REDO || (view.flags & (VIEW_HAS_HISTORY | VIEW_FROZEN)) == 0) return SEEN;
     Footprint tested = box;
     if (pass.phase == PHASE_EARLY) tested = footprint(view.history_from_world, view.size, placed, low, high);

@@ -1,4 +1,4 @@
-// The alpha test, which all three rasterisers run on the same numbers.
+// The alpha test, which all rasterisers run on the same numbers.
 
 #include "images.glsl"
 #include "triangle.glsl"

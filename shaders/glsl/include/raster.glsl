@@ -1,4 +1,4 @@
-// What the three rasterisers share: which thread draws what, where a vertex lands, and which triangles are culled.
+// What all rasterisers share: which thread draws what, where a vertex lands, and which triangles are culled.
 
 // One thread's part in drawing a cluster. In turn `t` it takes position and triangle number `lane + t * team`.
 struct Work {
@@ -12,28 +12,12 @@ struct Work {
     View view;
 };
 
-// Workgroups take the bins in turn, largest teams first. Returns false for a thread with no cluster.
-bool find_work(const bool hardware, uint group, uint thread, out Work work) {
-    const uint BINS = hardware ? BIN_COUNT - COMPUTE_BINS : COMPUTE_BINS;
-    uint kind = ALPHA == 0 ? KIND_OPAQUE : pass.step == WRITE_LAYERS ? KIND_BLENDED : KIND_MASKED;
-    uint first_bin = kind * BIN_COUNT + (hardware ? COMPUTE_BINS : 0);
-    uint size = 0, count = 0, first = 0;
-    [[unroll]] for (uint shift = 0; shift < BINS; shift++) {
-        uint length = queue_length(bin_queue(first_bin + BINS - 1 - shift));
-        uint groups = (length + (1u << shift) - 1) >> shift;
-        // Once `group` has found its bin it wraps round, and finds no other.
-        if (group < groups) size = BINS - 1 - shift, count = length, first = group << shift;
-        group -= groups;
-    }
-    work.team = 2 << size;
-    work.lane = thread & (work.team - 1);
-    work.base = (thread - work.lane) * TURNS;
-    uint index = first + (thread >> (size + 1));
-    if (index >= count) return false;
+uint raster_kind() { return ALPHA == 0 ? KIND_OPAQUE : pass.step == WRITE_LAYERS ? KIND_BLENDED : KIND_MASKED; }
 
-    work.visible = pass.bins.at[bin_entry(first_bin + size, index)];
-    // The list of clusters was full.
-    if (work.visible == NONE) return false;
+// Fills in all but the thread's share. A bin holds NONE where the list of clusters was full, and this then returns false.
+bool load_work(uint visible, inout Work work) {
+    work.visible = visible;
+    if (visible == NONE) return false;
     ClusterRef cluster = pass.visible.at[work.visible];
     work.cluster = load_cluster(cluster.header);
     work.view = pass.views.at[view_of(cluster.instance_view)];
@@ -48,6 +32,25 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     bool both_sides = (class_bits & CLASS_DOUBLE_SIDED) != 0 || (work.view.flags & VIEW_SHADOW) != 0;
     work.front = both_sides ? 0.0 : (placed.flags & INSTANCE_MIRRORED) != 0 ? 1.0 : -1.0;
     return true;
+}
+
+// Workgroups take the bins in turn, largest teams first. Returns false for a thread with no cluster.
+bool find_work(const bool hardware, uint group, uint thread, out Work work) {
+    const uint BINS = hardware ? BIN_COUNT - SMALL_BINS : SMALL_BINS;
+    uint first_bin = raster_kind() * BIN_COUNT + (hardware ? SMALL_BINS : 0);
+    uint size = 0, count = 0, first = 0;
+    [[unroll]] for (uint shift = 0; shift < BINS; shift++) {
+        uint length = queue_length(bin_queue(first_bin + BINS - 1 - shift));
+        uint groups = (length + (1u << shift) - 1) >> shift;
+        // Once `group` has found its bin it wraps round, and finds no other.
+        if (group < groups) size = BINS - 1 - shift, count = length, first = group << shift;
+        group -= groups;
+    }
+    work.team = 2 << size;
+    work.lane = thread & (work.team - 1);
+    work.base = (thread - work.lane) * TURNS;
+    uint index = first + (thread >> (size + 1));
+    return load_work(index < count ? pass.bins.at[bin_entry(first_bin + size, index)] : NONE, work);
 }
 
 vec4 screen_position(Work work, uint position) { return project(work.screen_from_grid, read_position(work.cluster, position)); }

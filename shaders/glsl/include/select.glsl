@@ -5,6 +5,9 @@
 #include "cull.glsl"
 #include "pages.glsl"
 
+// Where compute draws everything, a cluster wider than this is shared among workgroups.
+const float TILED_SIDE = 3 * TILE_PIXELS;
+
 // The pixels that a group's error can span. It never shrinks towards the root.
 float error_pixels(View view, Placed placed, vec4 sphere, vec2 errors) {
     float error = (view.flags & VIEW_SHADOW) != 0 ? errors.x : errors.y;
@@ -58,9 +61,15 @@ uint choose_bin(View view, ClusterHeader header, Footprint box) {
     float side = max(box.high.x - box.low.x, box.high.y - box.low.y);
     // The box of a square patch, seen at a slant, is about as wide as the root of its triangles times their edge.
     float edge = side * inversesqrt(float(triangle_count(header)));
-    if (box.clipped || box.outside || !(side < float(GUARD_BAND) && edge < view.compute_below)) return COMPUTE_BINS + bin;
+    if (view.compute_below >= float(GUARD_BAND) && (box.clipped || box.outside || !(side < TILED_SIDE))) {
+        // A workgroup for every few tiles.
+        ivec4 pixels = box.clipped || box.outside ? ivec4(0, 0, view.size - 1) : covered_pixels(box, view.size);
+        ivec2 tiles = (pixels.zw - pixels.xy) / TILE_PIXELS + 2;
+        return SMALL_BINS + clamp(findMSB(tiles.x * tiles.y) / 2, 0, int(BIN_COUNT - SMALL_BINS) - 1);
+    }
+    if (box.clipped || box.outside || !(side < float(GUARD_BAND) && edge < view.compute_below)) return SMALL_BINS + bin;
     // The more pixels, the more threads: a launch lasts as long as its slowest workgroup.
-    return clamp(findMSB(int(side / 3.5)) + 1, int(bin), int(COMPUTE_BINS) - 1);
+    return clamp(findMSB(int(side / 3.5)) + 1, int(bin), int(SMALL_BINS) - 1);
 }
 
 uint choose_kind(View view, uint class_bits) {

@@ -8,6 +8,8 @@ crate::reflect::shared! {
     constants {
         /// Workgroups along x in a launch. More go along y, so no device limit is reached.
         LAUNCH_ROW: u32 = 256;
+        /// The most rows that every device allows.
+        MAX_LAUNCH_ROWS: u32 = 65535;
 
         /// Draws what last frame's depth pyramid does not hide.
         PHASE_EARLY: u32 = 0;
@@ -18,14 +20,17 @@ crate::reflect::shared! {
         MAX_ROUNDS: u32 = 8;
         /// A thread of a rasteriser takes up to this many positions and triangles, and so finds its cluster only once.
         TURNS: u32 = 4;
-        /// Threads in a workgroup of the compute rasteriser.
-        COMPUTE_THREADS: u32 = 128;
+        /// Threads in a workgroup of a compute rasteriser.
+        COMPUTE_THREADS: u32 = CLUSTER_SIZE;
         /// Threads in a workgroup of the hardware's.
         HARDWARE_THREADS: u32 = CLUSTER_SIZE / TURNS;
         /// Bin `n` holds clusters that a team of `2 << n` threads draws, so that small ones share a workgroup.
-        COMPUTE_BINS: u32 = 7;
-        /// The compute rasteriser's bins, then the hardware's, whose teams are never larger than a cluster needs.
-        BIN_COUNT: u32 = COMPUTE_BINS + 5;
+        SMALL_BINS: u32 = 7;
+        /// The bins of small clusters, then those of large ones. In hardware these have teams that are never larger than a
+        /// cluster needs. In compute, `4^n` workgroups share a cluster of their bin `n`.
+        BIN_COUNT: u32 = SMALL_BINS + 5;
+        /// Compute draws a large cluster in square tiles with this side.
+        TILE_PIXELS: i32 = 64;
 
         /// Clusters that the rasterisers draw without looking at a material.
         KIND_OPAQUE: u32 = 0;
@@ -51,7 +56,7 @@ crate::reflect::shared! {
         /// The number of queues.
         QUEUE_COUNT: u32 = QUEUE_BINS + BATCH_COUNT * BIN_COUNT;
 
-        /// By batch: the compute rasteriser, then hardware. The launches before these have their queue's number.
+        /// By batch: the rasteriser of small clusters, then that of large ones. The launches before these have their queue's number.
         LAUNCH_RASTER: u32 = QUEUE_VISIBLE;
         /// Both steps of a redo, which starts again with a cut that fits if a list was full.
         LAUNCH_REDO: u32 = LAUNCH_RASTER + 2 * BATCH_COUNT;
@@ -63,7 +68,7 @@ crate::reflect::shared! {
         /// Where the view's own threshold is below this, a redo's steps start from this.
         REDO_LOWEST: f32 = 1.0 / 64.0;
 
-        /// The compute rasteriser takes no cluster wider than this in pixels, so that its edge functions fit 32 bits.
+        /// No small cluster is wider than this in pixels, so that its edge functions fit 32 bits.
         /// The hardware's viewport reaches as far beyond the image, so that it clips no edge that the two share.
         GUARD_BAND: u32 = 1024;
         /// Pixels along a side of the depth pyramid's coarsest texel.
@@ -118,7 +123,8 @@ crate::reflect::shared! {
         near: f32,
         /// The error allowed, in pixels.
         threshold: f32,
-        /// Clusters whose triangles have shorter edges than this, in pixels, are drawn in compute.
+        /// Clusters whose triangles have shorter edges than this, in pixels, are drawn in compute. From [`GUARD_BAND`]
+        /// up, all are.
         compute_below: f32,
         /// The index of its first pixel in the target.
         first_pixel: u32,
@@ -160,8 +166,8 @@ crate::reflect::shared! {
         count: u32,
         /// Entries that fit.
         capacity: u32,
-        /// A workgroup takes `1 << shift` entries.
-        shift: u32,
+        /// A workgroup takes `2^shift` entries.
+        shift: i32,
         /// The launch that grows with it, or `NONE`.
         launch: u32,
     }

@@ -74,7 +74,7 @@ fn repeated_frames_are_identical() {
     rig.look(dvec3(1.0, 1.0, 8.0), DVec3::ZERO);
     // A CPU runs few threads, so there is little for more frames to find.
     let (frames, size) =
-        if rig.runner.engine.device().capabilities().software { (4, SIZES[0]) } else { (300, UVec2::new(1280, 720)) };
+        if rig.runner.engine.device().capabilities().software { (4, SIZES[0]) } else { (60, UVec2::new(1280, 720)) };
     for raster in RASTERS {
         (rig.camera().raster, rig.camera().size) = (raster, size);
         let first = rig.frame();

@@ -1,12 +1,9 @@
-// What the mesh shader and the vertex shader share.
+// What the rasterisers of large clusters share: the mesh shader, the vertex shader and the one that draws tiles.
 
 #include "pass.glsl"
 #include "raster.glsl"
-#if ALPHA
-#include "cutout.glsl"
-#endif
 
-// A snapped vertex has w = 0 here. One that the hardware must clip stays as it was projected.
+// A snapped vertex has w = 0 here. One that needs clipping stays as it was projected.
 vec4 prepare_vertex(Work work, uint position) {
     vec4 screen = screen_position(work, position);
     bool within = screen.z < screen.w && all(lessThan(abs(screen.xy), vec2(work.view.viewport * screen.w)));
