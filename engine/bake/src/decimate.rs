@@ -1,12 +1,12 @@
-//! The call to meshopt's simplifier.
+//! Halves a group's triangles: by shape alone with our own collapses, and otherwise with meshopt's.
 
-use clastic_geometry::Quantizer;
 use glam::Vec3A;
 use meshopt::{SimplifyOptions, SimplifyVertex};
 
+use crate::collapse::{Net, collapse};
 use crate::seams::Seams;
+use crate::shading;
 use crate::surface::Three;
-use crate::{grid, shading};
 
 /// What the simplifier takes for a vertex.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub(crate) enum Topology {
     Points,
     /// A point within one chart. Seams stay seams.
     Corners,
-    /// A vertex with its attributes, which then steer the choice of collapses. That nearly doubles the time, and on most
+    /// A vertex with its attributes, which then steer the choice of collapses. That takes several times as long, and on most
     /// surfaces they would only repeat what the shape says.
     Vertices,
     /// All the points in a cell of a grid. It pays no heed to how triangles connect, so it gets past the tangle that the
@@ -59,7 +59,6 @@ pub(crate) fn choose_topology(seams: &Seams) -> Topology {
 /// fit best, unless attributes steer. `pinned` points stay, as locked ones do.
 pub(crate) fn decimate(
     seams: &Seams,
-    quantizer: &Quantizer,
     triangles: &[[u32; 3]],
     topology: Topology,
     pinned: &[u32],
@@ -69,76 +68,71 @@ pub(crate) fn decimate(
     let surface = seams.surface;
     let mut locked = surface.locked.clone();
     pinned.iter().for_each(|&point| locked[point as usize] = true);
-    let vertices = triangles.as_flattened().iter();
-    let (mut indices, corners): (Vec<u32>, Vec<u32>) = match topology {
-        Topology::Vertices => (vertices.copied().collect(), seams.corner_of.clone()),
-        Topology::Corners => {
-            (vertices.map(|&v| seams.corner_of[v as usize]).collect(), (0..seams.corners.len() as u32).collect())
+    let mut positions: Vec<Vec3A> = surface.points.iter().map(|point| point.position).collect();
+    // Where no point has two corners, they have the same numbers.
+    let by_corner = topology == Topology::Corners && seams.corners.len() > positions.len();
+    let node = |vertex: u32| if by_corner { seams.corner_of[vertex as usize] } else { surface.vertex(vertex).point };
+    let mut kept: Vec<[u32; 3]> = triangles.iter().map(|triangle| triangle.each(node)).collect();
+    let estimate = match topology {
+        Topology::Points | Topology::Corners => {
+            let points = match by_corner {
+                true => Vec::from_iter(seams.corners.iter().map(|corner| corner.point)),
+                false => Vec::from_iter(0..positions.len() as u32),
+            };
+            collapse(Net { positions: &mut positions, locked: &locked, points: &points, triangles: &mut kept }, target)
         }
-        Topology::Points | Topology::Cells => {
-            let corners = surface.points.iter().map(|point| seams.corner_of[point.vertex as usize]);
-            (vertices.map(|&vertex| surface.vertex(vertex).point).collect(), corners.collect())
+        Topology::Vertices => {
+            kept.copy_from_slice(triangles);
+            collapse_with_guides(seams, &locked, &mut kept, target)
         }
+        Topology::Cells => merge_cells(&positions, &mut kept, target),
     };
-    let points = || corners.iter().map(|&corner| seams.corner(corner).point);
-    let mut positions: Vec<[f32; 3]> = points().map(|point| surface.points[point as usize].position.into()).collect();
-    if topology == Topology::Cells {
-        let mut estimate = 0.0;
-        // meshopt counts triangles before it drops duplicates, so even its coarsest grid may seem to leave too many.
-        let merge = |count: usize| {
-            meshopt::simplify_sloppy_decoder(&indices, &positions, 3 * count, f32::MAX, Some(&mut estimate))
-        };
-        let kept = [target, triangles.len() * 7 / 8].into_iter().map(merge).find(|kept| !kept.is_empty());
-        let kept = kept.unwrap_or_default();
-        let estimate = estimate * meshopt::simplify_scale_decoder(&positions);
-        let positions = surface.points.iter().map(|point| point.position).collect();
-        return Decimated { dissolved: true, triangles: kept.as_chunks().0.to_vec(), positions, estimate };
+    if topology == Topology::Corners && !by_corner {
+        let corner = |point: u32| seams.corner_of[surface.points[point as usize].vertex as usize];
+        kept.iter_mut().for_each(|triangle| *triangle = triangle.each(corner));
     }
-    let flags: Vec<SimplifyVertex> = points()
-        .map(|point| match locked[point as usize] {
-            true => SimplifyVertex::Lock,
-            false if topology != Topology::Points && seams.corners_at(point).nth(1).is_some() => {
-                SimplifyVertex::Protect
-            }
-            false => SimplifyVertex::None,
-        })
-        .collect();
-    let (mut guides, weights) =
-        if topology == Topology::Vertices { shading::guides(seams, quantizer) } else { Default::default() };
+    Decimated {
+        dissolved: matches!(topology, Topology::Points | Topology::Cells),
+        triangles: kept,
+        positions,
+        estimate,
+    }
+}
 
-    let options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
-    let mut estimate = 0.0;
-    let stride = size_of_val(&weights[..]);
+/// Turns `triangles` of vertices into fewer, of corners. No vertex moves, since it would leave the feature that it was kept for.
+fn collapse_with_guides(seams: &Seams, locked: &[bool], triangles: &mut Vec<[u32; 3]>, target: usize) -> f32 {
+    let points = || seams.surface.vertices.iter().map(|vertex| vertex.point);
+    let mut positions: Vec<[f32; 3]> = points().map(|point| seams.position(point).into()).collect();
+    let flag = |point: u32| match locked[point as usize] {
+        true => SimplifyVertex::Lock,
+        false if seams.corners_at(point).nth(1).is_some() => SimplifyVertex::Protect,
+        false => SimplifyVertex::None,
+    };
+    let ((mut guides, weights), mut estimate) = (shading::guides(seams), 0.0);
     let count = meshopt::simplify_with_update(
-        &mut indices,
+        triangles.as_flattened_mut(),
         &mut positions,
         &mut guides,
         &weights,
-        stride,
-        Some(&flags),
+        size_of_val(&weights[..]),
+        Some(&Vec::from_iter(points().map(flag))),
         3 * target,
         f32::MAX,
-        options,
+        SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped,
         Some(&mut estimate),
     );
+    triangles.truncate(count / 3);
+    triangles.as_flattened_mut().iter_mut().for_each(|index| *index = seams.corner_of[*index as usize]);
+    estimate
+}
 
-    let mut moved: Vec<Vec3A> = surface.points.iter().map(|point| point.position).collect();
-    // Where attributes steer, a vertex that slides along the surface would leave the feature it was kept for.
-    if topology != Topology::Vertices {
-        for &index in &indices[..count] {
-            let point = seams.corner(corners[index as usize]).point as usize;
-            if !locked[point] {
-                moved[point] = grid::round(positions[index as usize].into()).as_vec3a();
-            }
-        }
-    }
-    let dissolved = topology == Topology::Points;
-    let triangle =
-        |indices: &[u32; 3]| if dissolved { *indices } else { indices.each(|index| corners[index as usize]) };
-    Decimated {
-        dissolved,
-        triangles: indices[..count].as_chunks().0.iter().map(triangle).collect(),
-        positions: moved,
-        estimate,
-    }
+fn merge_cells(positions: &[Vec3A], triangles: &mut Vec<[u32; 3]>, target: usize) -> f32 {
+    let (positions, mut estimate) = (Vec::from_iter(positions.iter().map(Vec3A::to_array)), 0.0);
+    // meshopt counts triangles before it drops duplicates, so even its coarsest grid may seem to leave too many.
+    let merge = |count: usize| {
+        meshopt::simplify_sloppy_decoder(triangles.as_flattened(), &positions, 3 * count, f32::MAX, Some(&mut estimate))
+    };
+    let kept = [target, triangles.len() * 7 / 8].into_iter().map(merge).find(|kept| !kept.is_empty());
+    *triangles = kept.unwrap_or_default().as_chunks().0.to_vec();
+    estimate * meshopt::simplify_scale_decoder(&positions)
 }

@@ -5,8 +5,9 @@
 
 use clastic_geometry::CLUSTER_SIZE;
 use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
 
-use crate::nearest::{Hit, Shape};
+use crate::nearest::{BATCH, Hit, Shape};
 use crate::samples::Samples;
 use crate::split::Outline;
 use crate::surface::{Piece, Surface, Three};
@@ -22,6 +23,11 @@ const LARGE: f32 = 3.0;
 
 /// The most samples along an edge of a source triangle.
 const MAX_STEPS: f32 = 8.0;
+
+/// The last levels have too few groups to keep threads busy, and the most probes. So threads share a group's probes,
+/// this many at a time from the source, and about this many towards it.
+const SHARE_PROBES: usize = 8 * BATCH;
+const SHARE_SCOUTS: f32 = 512.0;
 
 /// The leaves of a mesh.
 pub(crate) struct Source {
@@ -63,45 +69,17 @@ pub(crate) struct Reading {
     pub bad_spots: Vec<u32>,
 }
 
-/// Measures one group.
-pub(crate) struct Gauge<'a> {
-    source: &'a Source,
-    shape: &'a Shape,
-    outlines: &'a [Outline],
-    /// The largest distance so far.
+/// The largest distance that some probes found, and where it was too large.
+#[derive(Clone)]
+struct Record {
     largest: f32,
     /// A distance above this is a bad spot.
     expected: f32,
     /// For each cluster, a bit for each triangle at a bad spot.
     bad: Vec<u128>,
-    /// For each cluster, the triangles that have a source point close to their middle.
-    supported: Vec<[bool; CLUSTER_SIZE as usize]>,
 }
 
-impl<'a> Gauge<'a> {
-    /// `shape` is that of `outlines`, the new clusters. `below` is the largest error of the groups below; nothing smaller matters,
-    /// because errors never shrink.
-    pub fn new(source: &'a Source, (shape, outlines): (&'a Shape, &'a [Outline]), below: f32, expected: f32) -> Self {
-        // Half a step is the resolution of the positions themselves.
-        let largest = ((below - source.error) / MARGIN).max(0.5);
-        let (bad, supported) = (vec![0; outlines.len()], vec![[false; _]; outlines.len()]);
-        Self { source, shape, outlines, largest, expected: expected.max(largest), bad, supported }
-    }
-
-    /// `old` is `members` merged.
-    pub fn measure(mut self, members: &[(Piece, u128)], old: &Surface) -> Reading {
-        let mut samples = Samples::new(self.outlines);
-        let hits = self.probe_from_source(members, old, &mut samples);
-        self.probe_to_source();
-        let is_bad = |hit: &Hit| self.bad[hit.patch as usize] >> hit.triangle & 1 != 0;
-        Reading {
-            error: self.largest * MARGIN + self.source.error,
-            bad_spots: hits.iter().zip(0..).filter(|(hit, _)| is_bad(hit)).map(|(_, point)| point).collect(),
-            samples: samples.choose(self.source.cell.max(self.enough() / 3.0)),
-            hits,
-        }
-    }
-
+impl Record {
     /// A distance below this changes nothing.
     #[inline(always)]
     fn enough(&self) -> f32 {
@@ -117,73 +95,154 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    fn probe_from_source(&mut self, members: &[(Piece, u128)], old: &Surface, samples: &mut Samples) -> Vec<Hit> {
-        puffin::profile_function!();
-        let (mut probes, mut found) = (Vec::new(), Vec::new());
-        let mut hits = Vec::with_capacity(old.points.len());
-        let mut triangles = &old.triangles[..];
+    /// Runs each share with a copy of the record, so that the outcome is the same on any number of threads.
+    fn share<T: Send>(&mut self, shares: Vec<T>, probe: impl Fn(&mut Self, T) + Sync) {
+        let run = |share| {
+            let mut copy = self.clone();
+            probe(&mut copy, share);
+            copy
+        };
+        for copy in shares.into_par_iter().with_max_len(1).map(run).collect::<Vec<_>>() {
+            self.largest = self.largest.max(copy.largest);
+            self.bad.iter_mut().zip(copy.bad).for_each(|(all, own)| *all |= own);
+        }
+    }
+}
+
+/// The places to measure from.
+struct Probes {
+    places: Vec<Vec3A>,
+    /// Where each member's places end, and how many of them come first because they are its points.
+    members: Vec<(usize, usize)>,
+}
+
+/// Measures one group.
+pub(crate) struct Gauge<'a> {
+    source: &'a Source,
+    shape: &'a Shape,
+    outlines: &'a [Outline],
+    record: Record,
+    /// For each cluster, the triangles that have a source point close to their middle.
+    supported: Vec<[bool; CLUSTER_SIZE as usize]>,
+}
+
+impl<'a> Gauge<'a> {
+    /// `shape` is that of `outlines`, the new clusters. `below` is the largest error of the groups below; nothing smaller matters,
+    /// because errors never shrink.
+    pub fn new(source: &'a Source, (shape, outlines): (&'a Shape, &'a [Outline]), below: f32, expected: f32) -> Self {
+        // Half a step is the resolution of the positions themselves.
+        let largest = ((below - source.error) / MARGIN).max(0.5);
+        let record = Record { largest, expected: expected.max(largest), bad: vec![0; outlines.len()] };
+        Self { source, shape, outlines, record, supported: vec![[false; _]; outlines.len()] }
+    }
+
+    /// `old` is `members` merged.
+    pub fn measure(mut self, members: &[(Piece, u128)], old: &Surface) -> Reading {
+        let mut samples = Samples::new(self.outlines);
+        let hits = self.probe_from_source(members, old, &mut samples);
+        self.probe_to_source();
+        let is_bad = |hit: &Hit| self.record.bad[hit.patch as usize] >> hit.triangle & 1 != 0;
+        Reading {
+            error: self.record.largest * MARGIN + self.source.error,
+            bad_spots: hits.iter().zip(0..).filter(|(hit, _)| is_bad(hit)).map(|(_, point)| point).collect(),
+            samples: samples.choose(self.source.cell.max(self.record.enough() / 3.0)),
+            hits,
+        }
+    }
+
+    fn probes(&self, members: &[(Piece, u128)], old: &Surface) -> Probes {
+        let samples: usize = members.iter().map(|(piece, _)| piece.samples.len()).sum();
+        let (mut places, mut ends) = (Vec::with_capacity(old.points.len() + samples), Vec::new());
+        let (mut triangles, mut points_taken) = (&old.triangles[..], 0);
         for (piece, _) in members {
             // Points are numbered by first use, so each member brings the next few.
             let own = triangles.split_off(..piece.cluster.triangles.len()).unwrap_or_default();
             let last_point = own.as_flattened().iter().map(|&vertex| old.vertex(vertex).point).max().unwrap_or(0);
-            let points = old.points.get(hits.len()..=last_point as usize).unwrap_or_default();
-            probes.clear();
-            probes.extend(points.iter().map(|point| point.position));
-            probes.extend(piece.samples.iter().map(|&sample| Vec3A::from(sample)));
-            // A leaf's points are points of the source. Those of other clusters are only near it, so they count
-            // just where they set a record, which catches a tip whose sample was not kept.
+            let points = old.points.get(points_taken..=last_point as usize).unwrap_or_default();
+            points_taken += points.len();
+            places.extend(points.iter().map(|point| point.position));
+            places.extend(piece.samples.iter().map(|&sample| Vec3A::from(sample)));
             let leaf = piece.cluster.source_group.is_none();
             if leaf && piece.cluster.bounds().size().length() > 2.0 * self.source.spacing {
                 own.iter().for_each(|&triangle| {
-                    self.source.lattice(old.triangle_positions(triangle), |point| probes.push(point))
+                    self.source.lattice(old.triangle_positions(triangle), |point| places.push(point))
                 });
             }
+            ends.push((places.len(), points.len()));
+        }
+        Probes { places, members: ends }
+    }
 
-            self.shape.near_all(&probes, self.enough(), &mut found);
-            for (index, (&point, hit)) in probes.iter().zip(&mut found).enumerate() {
-                let of_source = leaf || index >= points.len() || hit.is_miss();
-                if hit.is_miss() {
-                    *hit = self.shape.near_exactly(point, self.enough());
-                    self.note(hit.distance_squared, hit.patch, hit.triangle);
-                }
-                if of_source {
-                    let close = hit.distance_squared <= (SCOUT_SHARE * self.enough()).powi(2);
-                    self.supported[hit.patch as usize][hit.triangle as usize] |=
-                        close & (hit.weights().max_element() < 0.7);
-                    samples.offer(self.shape, point, hit);
+    fn probe_from_source(&mut self, members: &[(Piece, u128)], old: &Surface, samples: &mut Samples) -> Vec<Hit> {
+        puffin::profile_function!();
+        let Probes { places, members: ends } = self.probes(members, old);
+        let mut found = vec![Hit::MISS; places.len()];
+        let shares = places.chunks(SHARE_PROBES).zip(found.chunks_mut(SHARE_PROBES));
+        self.record.share(shares.collect(), |record, (places, found)| {
+            for (places, found) in places.chunks(BATCH).zip(found.chunks_mut(BATCH)) {
+                self.shape.near_all(places, record.enough(), found);
+                for (&place, hit) in places.iter().zip(found).filter(|(_, hit)| hit.is_miss()) {
+                    *hit = self.shape.near_exactly(place, record.enough());
+                    record.note(hit.distance_squared, hit.patch, hit.triangle);
                 }
             }
-            hits.extend_from_slice(&found[..points.len()]);
+        });
+
+        let (mut hits, mut start) = (Vec::with_capacity(old.points.len()), 0);
+        let [close, far] = [SCOUT_SHARE, 0.99].map(|share| (share * self.record.enough()).powi(2));
+        for ((piece, _), (end, points)) in members.iter().zip(ends) {
+            hits.extend_from_slice(&found[start..][..points]);
+            // A leaf's points are points of the source. Those of other clusters are only near it, so they count
+            // just where they set a record, which catches a tip whose sample was not kept.
+            let first_of_source = if piece.cluster.source_group.is_none() { start } else { start + points };
+            for index in (start..end).filter(|&index| index >= first_of_source || found[index].distance_squared > far) {
+                let hit = &found[index];
+                self.supported[hit.patch as usize][hit.triangle as usize] |=
+                    (hit.distance_squared <= close) & (hit.weights().max_element() < 0.7);
+                samples.offer(self.shape, places[index], hit);
+            }
+            start = end;
         }
         hits
     }
 
     fn probe_to_source(&mut self) {
         puffin::profile_function!();
-        let (source, mut hint, mut parts) = (self.source, Hit::default(), Vec::new());
+        let (source, mut wholes, mut effort) = (self.source, Vec::new(), 0.0);
         for (outline, patch) in self.outlines.iter().zip(0..) {
-            for triangle in (0..outline.cluster.triangles.len() as u32).rev() {
+            for triangle in 0..outline.cluster.triangles.len() as u32 {
                 let whole = Part::new(self.shape.corners(patch, triangle).1, triangle, 0);
                 if whole.length > 2.0 * source.spacing || !self.supported[patch as usize][triangle as usize] {
-                    parts.push(whole);
-                }
-            }
-            // A part whose probe comes near to the record is split. Distance changes no faster than position, so a short part
-            // must come nearer.
-            while let Some(part) = parts.pop() {
-                if part.length > LARGE * source.spacing && part.depth < 3 {
-                    parts.extend(part.children());
-                    continue;
-                }
-                let close = (SCOUT_SHARE * self.enough()).max(self.enough() - part.length / 2.0);
-                hint = source.shape.near(part.scout(), close, hint);
-                self.note(hint.distance_squared, patch, part.triangle);
-                let deepest = if part.length < source.spacing && part.length > self.largest { 1 } else { 8 };
-                if hint.distance_squared > close * close && part.length > self.largest / 3.0 && part.depth < deepest {
-                    parts.extend(part.children());
+                    effort += (whole.length / source.spacing).powi(2).clamp(1.0, 64.0);
+                    wholes.push((patch, whole));
                 }
             }
         }
+        let shares = wholes.chunks((wholes.len() as f32 * SHARE_SCOUTS / effort.max(1.0)) as usize + 1).collect();
+        self.record.share(shares, |record, wholes| {
+            let (mut hint, mut parts) = (Hit::default(), Vec::new());
+            for &(patch, whole) in wholes {
+                parts.push(whole);
+                // A part whose probe comes near to the record is split. Distance changes no faster than position, so a short
+                // part must come nearer.
+                while let Some(part) = parts.pop() {
+                    if part.length > LARGE * source.spacing && part.depth < 3 {
+                        parts.extend(part.children());
+                        continue;
+                    }
+                    let close = (SCOUT_SHARE * record.enough()).max(record.enough() - part.length / 2.0);
+                    hint = source.shape.near(part.scout(), close, hint);
+                    record.note(hint.distance_squared, patch, part.triangle);
+                    let deepest = if part.length < source.spacing && part.length > record.largest { 1 } else { 8 };
+                    if hint.distance_squared > close * close
+                        && part.length > record.largest / 3.0
+                        && part.depth < deepest
+                    {
+                        parts.extend(part.children());
+                    }
+                }
+            }
+        });
     }
 }
 

@@ -3,6 +3,7 @@
 //! Work spreads over the rayon pool that [`bake`] is called in, across meshes and across the groups of one mesh. The
 //! result is the same bytes for any number of threads. `docs/baking.md` explains the method.
 
+mod collapse;
 mod corners;
 mod coverage;
 mod decimate;
@@ -15,6 +16,7 @@ mod leaves;
 mod nearest;
 mod normals;
 mod palette;
+mod quadric;
 mod samples;
 mod seams;
 mod settings;
@@ -39,7 +41,7 @@ use palette::Palette;
 pub use settings::Settings;
 
 /// Rises whenever the same input would bake to different bytes, so that caches know to bake again.
-pub const BUILDER_VERSION: u32 = 4;
+pub const BUILDER_VERSION: u32 = 5;
 
 /// Why a model was not baked.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -11,6 +11,9 @@ use crate::surface::Three;
 /// Boxes in a node. A cluster is one node whose boxes hold four triangles each, which strip order keeps close.
 const WIDTH: usize = 32;
 
+/// The most points in one call of [`Shape::near_all`].
+pub(crate) const BATCH: usize = 128;
+
 /// Four vectors, one to a lane.
 #[derive(Clone, Copy)]
 struct Wide([Vec4; 3]);
@@ -43,23 +46,40 @@ impl Wide {
     }
 }
 
-/// For four triangles, a point of each that is near `point`: its squared distance, and its weights for `b` and `c`.
-/// It is the nearest one wherever `point` lies above the triangle.
-#[inline(always)]
-fn near_points(point: Wide, [a, b, c]: [Wide; 3]) -> [Vec4; 3] {
-    let (to_b, to_c, offset) = (b.minus(a), c.minus(a), point.minus(a));
-    let (bb, bc, cc) = (to_b.dot(to_b), to_b.dot(to_c), to_c.dot(to_c));
-    let (along_b, along_c) = (offset.dot(to_b), offset.dot(to_c));
-    let (u, v) = ((cc * along_b - bc * along_c).max(Vec4::ZERO), (bb * along_c - bc * along_b).max(Vec4::ZERO));
-    let scale = (bb * cc - bc * bc).max(u + v).max(Vec4::ONE).recip();
-    let (u, v) = (u * scale, v * scale);
-    let rest = offset.minus(to_b.zip(to_c, |to_b, to_c| to_b * u + to_c * v));
-    [rest.dot(rest), u, v]
+/// Four triangles, with all that does not depend on the point that is asked about.
+#[derive(Clone, Copy)]
+struct Quad {
+    first: Wide,
+    /// To the second and to the third corner.
+    edges: [Wide; 2],
+    /// The dot products of those: of the first with itself, of both, and of the second with itself.
+    products: [Vec4; 3],
 }
 
-/// As [`near_points`], but always the nearest. Edges are at least a step long.
+impl Quad {
+    #[inline(always)]
+    fn new([a, b, c]: [Wide; 3]) -> Self {
+        let (to_b, to_c) = (b.minus(a), c.minus(a));
+        Self { first: a, edges: [to_b, to_c], products: [to_b.dot(to_b), to_b.dot(to_c), to_c.dot(to_c)] }
+    }
+
+    /// For each triangle, a point of it that is near `point`: its squared distance, and its weights for `b` and `c`.
+    /// It is the nearest one wherever `point` lies above the triangle.
+    #[inline(always)]
+    fn near_points(&self, point: Wide) -> [Vec4; 3] {
+        let ([to_b, to_c], [bb, bc, cc], offset) = (self.edges, self.products, point.minus(self.first));
+        let (along_b, along_c) = (offset.dot(to_b), offset.dot(to_c));
+        let (u, v) = ((cc * along_b - bc * along_c).max(Vec4::ZERO), (bb * along_c - bc * along_b).max(Vec4::ZERO));
+        let scale = (bb * cc - bc * bc).max(u + v).max(Vec4::ONE).recip();
+        let (u, v) = (u * scale, v * scale);
+        let rest = offset.minus(to_b.zip(to_c, |to_b, to_c| to_b * u + to_c * v));
+        [rest.dot(rest), u, v]
+    }
+}
+
+/// As [`Quad::near_points`], but always the nearest. Edges are at least a step long.
 fn nearest_points(point: Wide, corners: [Wide; 3]) -> [Vec4; 3] {
-    let mut best = near_points(point, corners);
+    let mut best = Quad::new(corners).near_points(point);
     for from in 0..3 {
         let (edge, offset) = (corners[(from + 1) % 3].minus(corners[from]), point.minus(corners[from]));
         let along = (offset.dot(edge) / edge.dot(edge)).max(Vec4::ZERO).min(Vec4::ONE);
@@ -184,6 +204,8 @@ pub(crate) struct Shape {
     patches: Vec<Patch>,
     /// The nodes over the patches, then those over these, up to a single one.
     levels: Vec<Vec<Node>>,
+    /// By patch, once [`Self::for_batches`] has made them.
+    quads: Vec<Vec<Quad>>,
 }
 
 struct Query {
@@ -220,7 +242,13 @@ impl Shape {
             (nodes, boxes) = boxes.chunks(WIDTH).map(|boxes| Node::new(boxes.iter().copied())).unzip();
             levels.push(nodes);
         }
-        Self { patches, levels }
+        Self { patches, levels, quads: Vec::new() }
+    }
+
+    /// For a shape of few patches, which [`Self::near_all`] will ask about many points.
+    pub fn for_batches(patches: Vec<Patch>) -> Self {
+        let quads = |patch: &Patch| (0..patch.quads.len()).map(|quad| Quad::new(patch.corners(quad))).collect();
+        Self { quads: patches.iter().map(quads).collect(), ..Self::new(patches) }
     }
 
     /// The positions of a triangle within its cluster, and where they lie.
@@ -231,17 +259,15 @@ impl Shape {
         (indices, indices.each(|index| Vec3A::from_vec4(patch.positions[index])))
     }
 
-    /// For most of `points`, a point within `enough`; for the rest, [`Hit::MISS`]. For a shape of few patches.
+    /// Replaces [`Hit::MISS`] by a point within `enough`, for most of `points`.
     ///
     /// A lone query is a chain of dependent steps and wrong guesses at branches. Here each step runs over all the points
     /// before the next one does, which lets the processor overlap them.
-    pub fn near_all(&self, points: &[Vec3A], enough: f32, hits: &mut Vec<Hit>) {
-        hits.clear();
-        hits.resize(points.len(), Hit::MISS);
+    pub fn near_all(&self, points: &[Vec3A], enough: f32, hits: &mut [Hit]) {
         let (all_low, all_high) =
             points.iter().fold((Vec3A::MAX, Vec3A::MIN), |(low, high), &p| (low.min(p), high.max(p)));
         // Points, each with a bit for every quad of the current patch that it has yet to try.
-        let mut pending = vec![(0, 0); points.len()];
+        let mut pending = [(0, 0); BATCH];
         for (index, patch) in self.patches.iter().enumerate() {
             let (low, high) = (Vec3A::from_vec4(patch.bounds[0]) - enough, Vec3A::from_vec4(patch.bounds[1]) + enough);
             if (all_high.cmplt(low) | all_low.cmpgt(high)).any() {
@@ -261,7 +287,8 @@ impl Shape {
                 for at in 0..std::mem::take(&mut count) {
                     let (point, quads) = pending[at];
                     let quad = quads.trailing_zeros() as usize;
-                    let hit = Hit::best_of(near_points(Wide::splat(points[point]), patch.corners(quad)), index, quad);
+                    let hit =
+                        Hit::best_of(self.quads[index][quad].near_points(Wide::splat(points[point])), index, quad);
                     let missed = hit.distance_squared > enough * enough;
                     hits[point] = Hit { patch: hit.patch | (u32::from(missed) * Hit::MISS.patch), ..hit };
                     pending[count] = (point, quads & (quads - 1));
@@ -327,7 +354,8 @@ impl Shape {
                 continue;
             }
             let corners = self.patches[patch].corners(quad);
-            let found = if EXACT { nearest_points(query.point, corners) } else { near_points(query.point, corners) };
+            let found =
+                if EXACT { nearest_points(query.point, corners) } else { Quad::new(corners).near_points(query.point) };
             let hit @ Hit { distance_squared, .. } = Hit::best_of(found, patch, quad);
             if distance_squared < query.limit {
                 (query.best, query.limit) = (hit, distance_squared);

@@ -26,12 +26,12 @@ fn color(vertex: &Vertex) -> Vec4 {
 }
 
 /// Attributes for the simplifier to weigh, one row for each vertex, and their weights.
-pub(crate) fn guides(seams: &Seams, quantizer: &Quantizer) -> (Vec<f32>, Vec<f32>) {
+pub(crate) fn guides(seams: &Seams) -> (Vec<f32>, Vec<f32>) {
     // The simplifier multiplies by the size of the triangles, so a UV's weight divides by its change across one.
     let change = |corner: &Corner| corner.rate_squared() * corner.area;
     let typical_change = (seams.corners.iter().map(change).sum::<f32>() / seams.corners.len() as f32).sqrt();
     let uv = 1.0 / typical_change.max(1.0);
-    let weight = |plane, weight: f32| [if quantizer.planes.has(plane) { weight } else { 0.0 }; 2];
+    let weight = |plane, weight: f32| [if seams.quantizer.planes.has(plane) { weight } else { 0.0 }; 2];
     let planes =
         [weight(PLANE_UV0, uv), weight(PLANE_UV1, uv), weight(PLANE_RED_GREEN, 1.0), weight(PLANE_BLUE_ALPHA, 1.0)];
     let mut rows = Vec::new();

@@ -126,7 +126,7 @@ impl Simplifier<'_> {
             (count / 2).max(ROOT_TRIANGLES).min(count)
         };
         let (rest, target) = thinned.map_or((&old.triangles, target), |crowd| (&crowd.others, crowd.others.len() / 2));
-        let mut decimated = decimate::decimate(seams, self.quantizer, rest, topology, pinned, target);
+        let mut decimated = decimate::decimate(seams, rest, topology, pinned, target);
         thinned.inspect(|crowd| decimated.keep(seams, &crowd.kept));
         if !saves_enough(count, decimated.triangles.len()) {
             let locked = old.locked.iter().filter(|&&locked| locked).count();
@@ -145,7 +145,7 @@ impl Simplifier<'_> {
         let whole_mesh = count <= 2048 && !old.locked.contains(&true);
         let expected = if whole_mesh { TOP_BAD_SPOT_RATIO } else { BAD_SPOT_RATIO }
             * decimated.estimate.max(thinned.map_or(1.0, |crowd| crowd.estimate));
-        let shape = Shape::new(outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
+        let shape = Shape::for_batches(outlines.iter().map(|outline| Patch::new(&outline.cluster)).collect());
         let reading = Gauge::new(self.source, (&shape, &outlines), below, expected).measure(members, old);
         let geometric_error = reading.error;
         if geometric_error > self.max_error {
