@@ -4,6 +4,7 @@
 //! parts that are left grow until they have the area that the crowd had. They gain the same length and width, so a blade
 //! of grass widens and a leaf keeps its shape.
 
+use clastic_geometry::connect;
 use glam::Vec3A;
 
 use crate::decimate::Decimated;
@@ -94,29 +95,4 @@ pub(crate) fn enlarge(seams: &Seams, decimated: &Decimated) -> Option<Vec<Vec3A>
         growth *= (lost / gained.max(1e-3 * lost)).min(8.0);
     }
     Some(grown(growth).into_iter().map(|position| grid::round(position).as_vec3a()).collect())
-}
-
-/// The connected part of each point, and the number of parts.
-pub(crate) fn connect(points: usize, triangles: impl Iterator<Item = [u32; 3]>) -> (Vec<usize>, usize) {
-    // Union-find in which a parent always has the lower index.
-    let mut parents: Vec<usize> = (0..points).collect();
-    for triangle in triangles {
-        let roots = triangle.each(|point| {
-            let mut at = point as usize;
-            while parents[at] != at {
-                parents[at] = parents[parents[at]];
-                at = parents[at];
-            }
-            at
-        });
-        let lowest = roots[0].min(roots[1]).min(roots[2]);
-        roots.into_iter().for_each(|root| parents[root] = lowest);
-    }
-    let mut count = 0;
-    for point in 0..points {
-        let parent = parents[point];
-        parents[point] = if parent == point { count } else { parents[parent] };
-        count += usize::from(parent == point);
-    }
-    (parents, count)
 }

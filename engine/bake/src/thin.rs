@@ -4,10 +4,9 @@
 //! alike merge instead: one of them moves to the middle of both and grows to cover what both did (after Cook et al.,
 //! "Stochastic simplification of aggregate detail"). It keeps its shape and its attributes.
 
-use clastic_geometry::{CLASS_BLENDED, CLASS_MASKED};
+use clastic_geometry::{CLASS_BLENDED, CLASS_MASKED, connect};
 use glam::Vec3A;
 
-use crate::coverage::connect;
 use crate::silhouette::{Screen, shown_area};
 use crate::surface::{Surface, Three, area_normal};
 

@@ -11,6 +11,7 @@ mod bvh;
 mod cluster;
 mod collision;
 mod color;
+mod connect;
 mod cut;
 mod decode;
 mod encode;
@@ -37,6 +38,7 @@ pub use clastic_layout::{
 pub use cluster::{Cluster, GRID_BITS, MaterialRange, Planes};
 pub use collision::CollisionMesh;
 pub use color::{linear_from_srgb, srgb_from_linear};
+pub use connect::connect;
 pub use cut::{ClusterId, Metric, Projection};
 pub use encode::EncodedGroup;
 pub use error::FormatError;

@@ -16,8 +16,6 @@ use crate::{Camera, DebugView, GpuModel, Lens, Lights, Raster, Renderer, Scene, 
 const QUADS: u16 = 8;
 /// The triangle edges to try, in pixels.
 const EDGES: [f32; 7] = [2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 256.0];
-/// Beside the hardware, compute gives a cluster to one workgroup, which is too slow for longer edges than this.
-const LARGEST_SPLIT: f32 = 32.0;
 /// The first of each setting warms caches and clocks.
 const REPEATS: usize = 3;
 
@@ -81,7 +79,7 @@ impl Calibration {
             return Ok(Some(GUARD_BAND as f32));
         }
         // Shaders estimate an edge at 1/√2 of this cluster's, and the crossing lies √2 above the last win.
-        Ok(Some(compute_wins.checked_sub(1).map_or(EDGES[0] / 2.0, |last| EDGES[last].min(LARGEST_SPLIT))))
+        Ok(Some(compute_wins.checked_sub(1).map_or(EDGES[0] / 2.0, |last| EDGES[last])))
     }
 }
 

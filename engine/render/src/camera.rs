@@ -27,7 +27,7 @@ pub enum Lens {
 /// Which rasteriser draws.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Raster {
-    /// Compute for small triangles and hardware for large ones, divided where a measurement on the device says.
+    /// Compute for small or clipped triangles and hardware for large ones, divided where a measurement on the device says.
     #[default]
     Auto,
     /// Mesh shaders for everything.

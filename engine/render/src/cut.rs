@@ -11,14 +11,6 @@ use crate::pipelines::{Pipelines, rows};
 /// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
 const FEW_CHUNKS: u32 = 1024;
 
-/// What draws the clusters that the rasteriser of small ones leaves.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Large {
-    Tiles,
-    Mesh,
-    Vertex,
-}
-
 /// One run of the cut and the rasterisers, over views of one size: all that its commands depend on.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct CutPlan {
@@ -26,9 +18,11 @@ pub(crate) struct CutPlan {
     pub size: UVec2,
     /// Steps down the deepest BVH.
     pub rounds: u32,
-    pub large: Large,
-    /// Whether any cluster can count as small.
-    pub small: bool,
+    pub mesh_shaders: bool,
+    /// Whether the compute rasterisers take part.
+    pub compute: bool,
+    /// Whether the hardware does.
+    pub hardware: bool,
     /// Whether the target holds ids beside depth.
     pub ids: bool,
     /// Whether there can be masked clusters.

@@ -6,7 +6,6 @@ use clastic_gpu::{Buffer, Device, Memory};
 use clastic_layout::*;
 
 use crate::Scene;
-use crate::cut::Large;
 use crate::error::Result;
 use crate::plan::Staged;
 
@@ -135,7 +134,7 @@ impl Lists {
     }
 
     /// Empty counters for a run that may draw `cluster_cap` clusters.
-    pub fn empty_state(&self, cluster_cap: u32, large: Large, redo_groups: u32) -> CutState {
+    pub fn empty_state(&self, cluster_cap: u32, mesh_shaders: bool, redo_groups: u32) -> CutState {
         let mut state = CutState { redo_groups, deferred: Ptr::new(self.deferred.address()), ..CutState::default() };
         state.launches.fill(Launch { arguments: [0, 0, 1, 0], ..Launch::default() });
         state.launches[LAUNCH_REDO as usize].arguments = [0, 1, 1, 0];
@@ -146,19 +145,18 @@ impl Lists {
         (QUEUE_ITEMS..QUEUE_DEFERRED).for_each(|queue| set(queue, self.capacities.items, 2, queue));
         set(QUEUE_DEFERRED, self.capacities.deferred, 6, QUEUE_DEFERRED);
         (QUEUE_VISIBLE..QUEUE_BINS).for_each(|queue| set(queue, self.capacities.clusters.min(cluster_cap), 0, NONE));
-        for (batch, bin) in (0..BATCH_COUNT).flat_map(|batch| (0..BIN_COUNT).map(move |bin| (batch, bin))) {
-            let teams = |threads: u32, size: u32| (threads / (2 << size)).ilog2() as i32;
-            let shift = match bin.checked_sub(SMALL_BINS) {
-                None => teams(COMPUTE_THREADS, bin),
-                Some(size) if large == Large::Tiles => -2 * size as i32,
-                Some(size) => teams(HARDWARE_THREADS, size),
-            };
-            let launch = LAUNCH_RASTER + 2 * batch + u32::from(bin >= SMALL_BINS);
-            set(QUEUE_BINS + batch * BIN_COUNT + bin, self.capacities.clusters, shift, launch);
+        let teams = |threads: u32, bin: u32| (threads / (2 << bin)).ilog2() as i32;
+        for batch in 0..BATCH_COUNT {
+            let bins = (0..SMALL_BINS).map(|bin| (0, teams(COMPUTE_THREADS, bin)));
+            let bins = bins.chain((0..TILED_BINS as i32).map(|bin| (1, -2 - 2 * bin)));
+            let bins = bins.chain((0..HARDWARE_BINS).map(|bin| (2, teams(HARDWARE_THREADS, bin))));
+            for ((rasteriser, shift), queue) in bins.zip(QUEUE_BINS + batch * BIN_COUNT..) {
+                set(queue, self.capacities.clusters, shift, LAUNCH_RASTER + 3 * batch + rasteriser);
+            }
         }
-        for batch in (0..BATCH_COUNT).filter(|_| large == Large::Vertex) {
+        for batch in (0..BATCH_COUNT).filter(|_| !mesh_shaders) {
             let draw = Launch { arguments: [0, 1, 0, 0], group_vertices: 3 * CLUSTER_SIZE, ..Launch::default() };
-            state.launches[(LAUNCH_RASTER + 2 * batch + 1) as usize] = draw;
+            state.launches[(LAUNCH_RASTER + 3 * batch + 2) as usize] = draw;
         }
         state
     }

@@ -9,7 +9,7 @@ use clastic_gpu::{Buffer, Commands, Device};
 use clastic_layout::*;
 use glam::{DMat4, UVec2};
 
-use crate::cut::{CutPlan, Large};
+use crate::cut::CutPlan;
 use crate::host::SharingPlan;
 use crate::lamps::Lamps;
 use crate::pick::PendingPicks;
@@ -103,12 +103,7 @@ impl Staged {
         std::array::from_fn(|run| Run {
             threshold: if run == 0 { camera.pixel_error } else { camera.shadow_error },
             cluster_cap: camera.max_clusters.unwrap_or(u32::MAX).saturating_mul(self.views(run).len() as u32),
-            all_compute: self.is_all_compute(),
         })
-    }
-
-    fn is_all_compute(&self) -> bool {
-        self.camera.compute_below >= GUARD_BAND as f32
     }
 
     pub fn known_stats(&self) -> CameraStats {
@@ -177,7 +172,7 @@ impl Planner<'_> {
         let redo_groups = if device.capabilities().software { 64 } else { 4096 };
         let empty = |run: Run| CutState {
             finer_images: tables.finer_images,
-            ..shared.lists.empty_state(run.cluster_cap, cuts[0].large, redo_groups)
+            ..shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups)
         };
         let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera, pass };
         let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
@@ -246,12 +241,9 @@ impl Planner<'_> {
             },
             size: views.first().map_or(UVec2::ZERO, |view| view.size),
             rounds: scene.rounds(),
-            large: match device.capabilities().mesh_groups {
-                _ if staged.is_all_compute() => Large::Tiles,
-                Some(_) if staged.shot.camera.raster != Raster::Vertex => Large::Mesh,
-                _ => Large::Vertex,
-            },
-            small: staged.camera.compute_below > 0.0,
+            mesh_shaders: device.capabilities().mesh_groups.is_some() && staged.shot.camera.raster != Raster::Vertex,
+            compute: staged.camera.compute_below > 0.0,
+            hardware: staged.camera.compute_below < GUARD_BAND as f32,
             ids: run == 0,
             masked: scene.has_class(CLASS_MASKED) || blends_as_masked && scene.has_class(CLASS_BLENDED),
             may_overflow: scene.clusters().all * views.len() as u64 > room.into(),

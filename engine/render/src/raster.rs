@@ -1,9 +1,9 @@
-//! Draws a batch's bins: one launch for large clusters, and one for small ones.
+//! Draws a batch's bins: one draw for the hardware, and a dispatch for each compute rasteriser.
 
 use clastic_gpu::{Buffer, Commands, vk};
 use clastic_layout::*;
 
-use crate::cut::{Cut, Large};
+use crate::cut::Cut;
 use crate::pipelines::Rasterisers;
 use crate::view;
 
@@ -55,17 +55,15 @@ impl Cut<'_> {
     /// All write with atomics, so they may overlap.
     fn launch(&self, commands: &mut Commands, rasterisers: &[Rasterisers; 2], kind: u32, pass: CutPass) {
         let rasterisers = &rasterisers[usize::from(kind != KIND_OPAQUE)];
-        let launch = LAUNCH_RASTER + 2 * (pass.phase * KIND_COUNT + kind);
+        let launch = LAUNCH_RASTER + 3 * (pass.phase * KIND_COUNT + kind);
         let (corner, side) = (-(GUARD_BAND as f32), view::viewport_side(self.plan.size));
         let viewport = vk::Viewport { x: corner, y: corner, width: side, height: side, min_depth: 0.0, max_depth: 1.0 };
-        if self.plan.large == Large::Tiles {
-            commands.dispatch_indirect(&rasterisers.tiles, &pass, self.arguments(launch + 1));
-        } else {
-            let mesh = rasterisers.mesh.as_ref().filter(|_| self.plan.large == Large::Mesh);
-            let area = (self.plan.size.into(), viewport);
-            commands.draw_indirect(mesh.unwrap_or(&rasterisers.vertex), &pass, self.arguments(launch + 1), area);
+        if self.plan.hardware {
+            let pipeline = rasterisers.mesh.as_ref().filter(|_| self.plan.mesh_shaders).unwrap_or(&rasterisers.vertex);
+            commands.draw_indirect(pipeline, &pass, self.arguments(launch + 2), (self.plan.size.into(), viewport));
         }
-        if self.plan.small {
+        if self.plan.compute {
+            commands.dispatch_indirect(&rasterisers.tiles, &pass, self.arguments(launch + 1));
             commands.dispatch_indirect(&rasterisers.small, &pass, self.arguments(launch));
         }
     }

@@ -84,7 +84,6 @@ pub(crate) type States = [CutState; RUNS];
 pub(crate) struct Run {
     pub threshold: f32,
     pub cluster_cap: u32,
-    pub all_compute: bool,
 }
 
 /// A frame that has been recorded, and where its results will arrive.
@@ -178,11 +177,14 @@ impl PendingFrame {
             let error = |run: usize| {
                 effective_threshold(&states[run], runs[run].threshold).max(f32::from_bits(states[run].missing_error))
             };
-            let bins = camera.queues[QUEUE_BINS as usize..].chunks(BIN_COUNT as usize).filter(|_| !runs[0].all_compute);
+            let bins = camera.queues[QUEUE_BINS as usize..].chunks(BIN_COUNT as usize);
             report.cameras.push(CameraStats {
                 triangles: triangles(camera),
                 clusters: queues[0].count.min(queues[0].capacity),
-                hardware_clusters: bins.flat_map(|bins| &bins[SMALL_BINS as usize..]).map(|bin| bin.count).sum(),
+                hardware_clusters: bins
+                    .flat_map(|bins| &bins[(BIN_COUNT - HARDWARE_BINS) as usize..])
+                    .map(|bin| bin.count)
+                    .sum(),
                 shadow_triangles: states[1..].iter().map(triangles).sum(),
                 effective_pixel_error: error(0),
                 effective_shadow_error: (1..RUNS).map(error).fold(0.0, f32::max),

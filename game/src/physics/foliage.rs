@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use clastic::geometry::{AlphaMode, CollisionMesh, Detail, FormatError, Material, Model};
+use clastic::geometry::{AlphaMode, CollisionMesh, Detail, FormatError, Material, Model, connect};
 
 /// The cut that is examined: fine enough to keep most leaves apart.
 const SAMPLE_TRIANGLES: u64 = 30_000;
@@ -46,34 +46,28 @@ pub fn materials(model: &Model) -> Result<Vec<bool>, FormatError> {
 
 /// Each piece with its material.
 fn pieces(mesh: &CollisionMesh) -> impl Iterator<Item = (u16, Piece)> {
-    fn root(parents: &mut [usize], mut triangle: usize) -> usize {
-        while parents[triangle] != triangle {
-            parents[triangle] = parents[parents[triangle]];
-            triangle = parents[triangle];
-        }
-        triangle
-    }
-    // Union-find over the triangles. An edge has its first triangle, and whether there is a second.
-    let (mut parents, mut edges) = (Vec::from_iter(0..mesh.triangles.len()), HashMap::new());
+    // An edge has its first triangle, and whether there is a second.
+    let (mut links, mut edges) = (Vec::new(), HashMap::new());
     for (triangle, &[a, b, c]) in mesh.triangles.iter().enumerate() {
         for (from, to) in [(a, b), (b, c), (c, a)] {
             let (first, is_shared) = edges.entry((from.min(to), from.max(to))).or_insert((triangle, false));
             *is_shared = *first != triangle;
-            if mesh.materials[*first] == mesh.materials[triangle] {
-                let joined = root(&mut parents, triangle);
-                parents[joined] = root(&mut parents, *first);
-            }
+            links.extend(
+                (mesh.materials[*first] == mesh.materials[triangle]).then_some([*first as u32, triangle as u32]),
+            );
         }
     }
-    let mut pieces = vec![Piece::default(); parents.len()];
-    for (triangle, corners) in mesh.triangles.iter().enumerate() {
-        let ([a, b, c], piece) =
-            (corners.map(|i| mesh.positions[i as usize]), &mut pieces[root(&mut parents, triangle)]);
-        piece.area += (b - a).cross(c - a).length() / 2.0;
-        piece.triangles += 1;
+    let (piece_of, count) = connect(mesh.triangles.len(), links.into_iter());
+    let mut pieces = vec![(0, Piece::default()); count];
+    for ((corners, &material), &index) in mesh.triangles.iter().zip(&mesh.materials).zip(&piece_of) {
+        let ([a, b, c], Piece { area, triangles, .. }) = (corners.map(|i| mesh.positions[i as usize]), pieces[index].1);
+        pieces[index] = (
+            material,
+            Piece { area: area + (b - a).cross(c - a).length() / 2.0, triangles: triangles + 1, is_open: false },
+        );
     }
     for (triangle, _) in edges.into_values().filter(|&(_, is_shared)| !is_shared) {
-        pieces[root(&mut parents, triangle)].is_open = true;
+        pieces[piece_of[triangle]].1.is_open = true;
     }
-    mesh.materials.iter().copied().zip(pieces).filter(|(_, piece)| piece.triangles > 0)
+    pieces.into_iter()
 }

@@ -98,7 +98,7 @@ void start_over() {
     if (gl_WorkGroupID.x != 0) return;
     uint lane = gl_LocalInvocationIndex;
     for (uint queue = QUEUE_BINS + lane; queue < QUEUE_COUNT; queue += NODE_WIDTH) STATE.queues[queue].count = 0;
-    if (lane < 2 * BATCH_COUNT) {
+    if (lane < 3 * BATCH_COUNT) {
         STATE.launches[LAUNCH_RASTER + lane].groups = 0;
         STATE.launches[LAUNCH_RASTER + lane].arguments[0] = 0;
         STATE.launches[LAUNCH_RASTER + lane].arguments[1] = uint(STATE.launches[LAUNCH_RASTER + lane].group_vertices != 0);

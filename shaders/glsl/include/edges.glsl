@@ -15,7 +15,7 @@ int64_t edge_function(ivec2 from, ivec2 edge, ivec2 pixel) {
     return (cross_2d(edge, pixel * 256 + 128 - from) - outside) >> 8;
 }
 
-// For a triangle no wider than GUARD_BAND.
+// For a triangle of a small cluster, whose functions fit 32 bits.
 Edges find_edges(ivec2 a, ivec2 b, ivec2 c, ivec2 first_pixel) {
     ivec2 from[3] = {a, b, c};
     int flip = cross_2d(b - a, c - a) < 0 ? -1 : 1;

@@ -36,8 +36,8 @@ bool load_work(uint visible, inout Work work) {
 
 // Workgroups take the bins in turn, largest teams first. Returns false for a thread with no cluster.
 bool find_work(const bool hardware, uint group, uint thread, out Work work) {
-    const uint BINS = hardware ? BIN_COUNT - SMALL_BINS : SMALL_BINS;
-    uint first_bin = raster_kind() * BIN_COUNT + (hardware ? SMALL_BINS : 0);
+    const uint BINS = hardware ? HARDWARE_BINS : SMALL_BINS;
+    uint first_bin = raster_kind() * BIN_COUNT + (hardware ? BIN_COUNT - HARDWARE_BINS : 0);
     uint size = 0, count = 0, first = 0;
     [[unroll]] for (uint shift = 0; shift < BINS; shift++) {
         uint length = queue_length(bin_queue(first_bin + BINS - 1 - shift));
@@ -63,6 +63,9 @@ vec3 snap(View view, vec4 screen) {
     precise vec2 fixed_point = fma(point.xy, vec2(256.0), vec2(large)) - large;
     return vec3(fixed_point, point.z);
 }
+
+// Whether a vertex lies beyond the near plane, and near enough to the image to be snapped.
+bool can_snap(View view, vec4 screen) { return screen.z < screen.w && all(lessThan(abs(screen.xy), vec2(view.viewport * screen.w))); }
 
 // The first and the last pixel whose centre the box of three snapped vertices covers.
 ivec4 pixel_box(uvec2 size, ivec2 a, ivec2 b, ivec2 c) {

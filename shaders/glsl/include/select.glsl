@@ -5,7 +5,7 @@
 #include "cull.glsl"
 #include "pages.glsl"
 
-// Where compute draws everything, a cluster wider than this is shared among workgroups.
+// In compute, a cluster wider than this is shared among workgroups.
 const float TILED_SIDE = 3 * TILE_PIXELS;
 
 // The pixels that a group's error can span. It never shrinks towards the root.
@@ -61,13 +61,15 @@ uint choose_bin(View view, ClusterHeader header, Footprint box) {
     float side = max(box.high.x - box.low.x, box.high.y - box.low.y);
     // The box of a square patch, seen at a slant, is about as wide as the root of its triangles times their edge.
     float edge = side * inversesqrt(float(triangle_count(header)));
-    if (view.compute_below >= float(GUARD_BAND) && (box.clipped || box.outside || !(side < TILED_SIDE))) {
+    // The hardware clips after we have snapped, which would magnify the snap of a long triangle's far end.
+    bool clips = box.clipped || box.outside || !all(lessThan(max(-box.low, box.high - vec2(view.size)), vec2(GUARD_BAND)));
+    if (view.compute_below <= 0.0 || (!clips && min(edge, GUARD_BAND - 1.0) >= view.compute_below)) return BIN_COUNT - HARDWARE_BINS + bin;
+    if (clips || side > TILED_SIDE) {
         // A workgroup for every few tiles.
         ivec4 pixels = box.clipped || box.outside ? ivec4(0, 0, view.size - 1) : covered_pixels(box, view.size);
         ivec2 tiles = (pixels.zw - pixels.xy) / TILE_PIXELS + 2;
-        return SMALL_BINS + clamp(findMSB(tiles.x * tiles.y) / 2, 0, int(BIN_COUNT - SMALL_BINS) - 1);
+        return SMALL_BINS + clamp(findMSB(tiles.x * tiles.y) / 2 - 1, 0, int(TILED_BINS) - 1);
     }
-    if (box.clipped || box.outside || !(side < float(GUARD_BAND) && edge < view.compute_below)) return SMALL_BINS + bin;
     // The more pixels, the more threads: a launch lasts as long as its slowest workgroup.
     return clamp(findMSB(int(side / 3.5)) + 1, int(bin), int(SMALL_BINS) - 1);
 }

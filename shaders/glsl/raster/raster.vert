@@ -1,12 +1,9 @@
 #version 460
-// The rasteriser for devices without mesh shaders. Reads the bins of large clusters of a phase, three invocations to a triangle.
+// The rasteriser for devices without mesh shaders. Reads the hardware bins of a phase, three invocations to a triangle.
 //
 // Variants: ALPHA
 
-#include "large.glsl"
-#if ALPHA
-#include "cutout.glsl"
-#endif
+#include "hardware.glsl"
 
 // The triangle's id, and the first pixel of its view.
 layout(location = 0) flat out uvec2 primitive;

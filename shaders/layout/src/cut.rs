@@ -26,9 +26,12 @@ crate::reflect::shared! {
         HARDWARE_THREADS: u32 = CLUSTER_SIZE / TURNS;
         /// Bin `n` holds clusters that a team of `2 << n` threads draws, so that small ones share a workgroup.
         SMALL_BINS: u32 = 7;
-        /// The bins of small clusters, then those of large ones. In hardware these have teams that are never larger than a
-        /// cluster needs. In compute, `4^n` workgroups share a cluster of their bin `n`.
-        BIN_COUNT: u32 = SMALL_BINS + 5;
+        /// These follow. In their bin `n`, `4 << 2 * n` workgroups share each cluster.
+        TILED_BINS: u32 = 4;
+        /// These come last. They are as the small ones, but their teams are never larger than a cluster needs.
+        HARDWARE_BINS: u32 = 5;
+        /// The number of bins.
+        BIN_COUNT: u32 = SMALL_BINS + TILED_BINS + HARDWARE_BINS;
         /// Compute draws a large cluster in square tiles with this side.
         TILE_PIXELS: i32 = 64;
 
@@ -56,10 +59,10 @@ crate::reflect::shared! {
         /// The number of queues.
         QUEUE_COUNT: u32 = QUEUE_BINS + BATCH_COUNT * BIN_COUNT;
 
-        /// By batch: the rasteriser of small clusters, then that of large ones. The launches before these have their queue's number.
+        /// By batch: the rasterisers of small clusters and of tiles, then the hardware. The launches before these have their queue's number.
         LAUNCH_RASTER: u32 = QUEUE_VISIBLE;
         /// Both steps of a redo, which starts again with a cut that fits if a list was full.
-        LAUNCH_REDO: u32 = LAUNCH_RASTER + 2 * BATCH_COUNT;
+        LAUNCH_REDO: u32 = LAUNCH_RASTER + 3 * BATCH_COUNT;
         /// The number of launches.
         LAUNCH_COUNT: u32 = LAUNCH_REDO + 1;
 
@@ -68,8 +71,8 @@ crate::reflect::shared! {
         /// Where the view's own threshold is below this, a redo's steps start from this.
         REDO_LOWEST: f32 = 1.0 / 64.0;
 
-        /// No small cluster is wider than this in pixels, so that its edge functions fit 32 bits.
-        /// The hardware's viewport reaches as far beyond the image, so that it clips no edge that the two share.
+        /// The hardware's viewport reaches this many pixels beyond the image, so that it clips no edge that it shares with
+        /// compute.
         GUARD_BAND: u32 = 1024;
         /// Pixels along a side of the depth pyramid's coarsest texel.
         PYRAMID_TILE: u32 = 64;

@@ -2,7 +2,7 @@
 
 use clastic::glam::{DVec3, Quat, UVec2, Vec3, dvec3, vec3};
 use clastic::{DebugView, Mesh, Placement, Raster, Transform};
-use clastic_testkit::{Soup, shapes};
+use clastic_testkit::{Random, Soup, shapes};
 
 use crate::rig::*;
 
@@ -164,5 +164,50 @@ fn triangles_larger_than_the_screen_and_smaller_than_a_pixel_are_drawn_once() {
                 pixels[0]
             );
         }
+    }
+}
+
+#[test]
+fn huge_faces_around_the_camera_leave_no_crack_and_end_at_the_near_plane() {
+    let mut rig = Rig::new();
+    // A long room, whose walls are triangles that pass the eye on every side.
+    let mut room = shapes::join(shapes::cube_faces(1, |point| point * vec3(1.5, 1.0, 900.0)), |_| 0);
+    room.triangles.iter_mut().for_each(|triangle| triangle.reverse());
+    let (source, mut random) = (Soup::of_source(&room), Random(3));
+    rig.show(room, Placement::default());
+    (rig.camera().size, rig.camera().near, rig.camera().pixel_error) = (UVec2::new(331, 197), 0.4, 0.0);
+    for _ in 0..6 {
+        let eye = (random.in_cube() * vec3(1.4, 0.9, 5.0)).as_dvec3();
+        rig.look(eye, eye + random.in_cube().as_dvec3());
+        let expected = Vec::from_iter(rig.rays().into_iter().map(|ray| 0.4 / source.cast(eye, ray).unwrap()));
+        for raster in RASTERS {
+            rig.camera().raster = raster;
+            // Forced to clip, the hardware magnifies the snap of the far vertices.
+            let tolerance = if matches!(raster, Raster::Mesh | Raster::Vertex) { 0.5 } else { 0.007 };
+            for (&found, &expected) in rig.frame().depth.iter().zip(&expected) {
+                let miss = (f64::from(found) - expected).abs();
+                let agrees = found > 0.0 && found <= 1.0 && miss < tolerance * expected + 1e-4;
+                assert!(
+                    agrees || (found == 0.0 && expected > 1.0 - tolerance),
+                    "{raster:?} from {eye}: {found} for {expected}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_huge_floor_ends_at_both_planes_of_an_orthographic_lens() {
+    let mut rig = Rig::new();
+    // It recedes by ten metres for each that it rises, so 20 m of depth are half of a picture 4 m high.
+    let slope = shapes::sheet(1, 1, |uv| (uv - 0.5).extend(5.0 - 10.0 * uv.y) * 400.0);
+    rig.show(slope, at(0.0, 0.0, -7.0));
+    rig.head_on(4.0, 200);
+    for raster in RASTERS {
+        rig.camera().raster = raster;
+        let depth = rig.frame().depth;
+        let rows = Vec::from_iter((0..200).filter(|row| depth[row * 200..][..200].iter().all(|&depth| depth > 0.0)));
+        assert!(rows[0] == 50 && (99..=100).contains(&rows.len()), "{raster:?}: {rows:?}");
+        assert_eq!(depth.iter().filter(|&&depth| depth > 0.0).count(), 200 * rows.len(), "{raster:?}");
     }
 }

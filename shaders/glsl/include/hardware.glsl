@@ -1,13 +1,15 @@
-// What the rasterisers of large clusters share: the mesh shader, the vertex shader and the one that draws tiles.
+// What the mesh shader and the vertex shader share.
 
 #include "pass.glsl"
 #include "raster.glsl"
+#if ALPHA
+#include "cutout.glsl"
+#endif
 
-// A snapped vertex has w = 0 here. One that needs clipping stays as it was projected.
+// A snapped vertex has w = 0 here. One that the hardware must clip stays as it was projected.
 vec4 prepare_vertex(Work work, uint position) {
     vec4 screen = screen_position(work, position);
-    bool within = screen.z < screen.w && all(lessThan(abs(screen.xy), vec2(work.view.viewport * screen.w)));
-    return within ? vec4(snap(work.view, screen), 0.0) : vec4(screen.xyz, screen.w == 0.0 ? 1e-30 : screen.w);
+    return can_snap(work.view, screen) ? vec4(snap(work.view, screen), 0.0) : vec4(screen.xyz, screen.w == 0.0 ? 1e-30 : screen.w);
 }
 
 // In pixels times w again. A positive factor does not move a vertex, and nothing is interpolated but depth.
@@ -20,8 +22,7 @@ vec4 clip_position(View view, vec4 vertex) {
 
 bool is_culled(Work work, vec4 a, vec4 b, vec4 c) {
     if (a.w != 0.0 || b.w != 0.0 || c.w != 0.0) {
-        // The determinant tells the side without dividing by w (Olano and Greer, "Triangle scan conversion using 2D
-        // homogeneous coordinates").
+        // The determinant tells the side without dividing by w.
         return determinant(mat3(homogeneous(a).xyw, homogeneous(b).xyw, homogeneous(c).xyw)) * work.front < 0.0;
     }
     return !may_cover(work, ivec2(a.xy), ivec2(b.xy), ivec2(c.xy));
