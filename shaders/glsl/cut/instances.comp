@@ -6,8 +6,7 @@
 
 layout(local_size_x = CHUNK_SIZE) in;
 
-// A thread submits this many clusters itself. A whole team would stand mostly idle on so few, which matters only in
-// a scene that fills the device.
+// A thread submits this many clusters itself. A whole team would stand mostly idle on so few.
 const uint FEW_CLUSTERS = 4;
 
 shared uint hidden[2];
@@ -30,7 +29,7 @@ uint visit(uint slot, uint view_index) {
     // Where that group is missing, the whole BVH finds what stands in for it.
     if (child != 0 && !is_resident(mesh, group)) child = 0;
     uint clusters = member_count(mesh.children.at[child]);
-    if (child != 0 && clusters <= FEW_CLUSTERS && pass.step == 0) {
+    if (child != 0 && clusters <= FEW_CLUSTERS) {
         open_group(view, placed, mesh, mesh.children.at[child], true);
         for (uint member = 0; member < clusters; member++) {
             ClusterRef cluster = find_cluster(instance_view, mesh, group, member);

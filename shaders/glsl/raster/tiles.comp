@@ -67,7 +67,8 @@ vec3 seen_from(ivec2 pixel, vec4 screen) {
 
 // The line through two points. Swapping them changes only its sign, so triangles on its two sides agree on every pixel.
 vec3 line_through(vec3 a, vec3 b) {
-    precise vec3 line = a.yzx * b.zxy - a.zxy * b.yzx;
+    // Twice their cross product, without its cancellation where both are far away.
+    precise vec3 middle = a + b, along = b - a, line = middle.yzx * along.zxy - middle.zxy * along.yzx;
     return line;
 }
 
@@ -95,7 +96,9 @@ bool set_up(Work work, Vertex corners[3], ivec2 tile, ivec4 box, inout Triangle 
     vec3 a = seen_from(tile, corners[0].screen), b = seen_from(tile, corners[1].screen), c = seen_from(tile, corners[2].screen);
     mat3 lines = mat3(line_through(b, c), line_through(c, a), line_through(a, b));
     // It has the sign of the area (Olano and Greer, "Triangle scan conversion using 2D homogeneous coordinates").
-    float area = dot(a, lines[0]);
+    // The line of the shortest edge is the most precise.
+    vec3 lengths = vec3(distance(b, c), distance(c, a), distance(a, b));
+    float area = lengths.x < min(lengths.y, lengths.z) ? dot(a, lines[0]) : lengths.y < lengths.z ? dot(b, lines[1]) : dot(c, lines[2]);
     ivec2 from_tile = box.xy - tile, last = box.zw - box.xy;
     if (corners[0].snapped && corners[1].snapped && corners[2].snapped) {
         ivec2 first = corners[0].point, second = corners[1].point, third = corners[2].point;

@@ -183,7 +183,7 @@ fn huge_faces_around_the_camera_leave_no_crack_and_end_at_the_near_plane() {
         for raster in RASTERS {
             rig.camera().raster = raster;
             // Forced to clip, the hardware magnifies the snap of the far vertices.
-            let tolerance = if matches!(raster, Raster::Mesh | Raster::Vertex) { 0.5 } else { 0.007 };
+            let tolerance = if matches!(raster, Raster::Mesh | Raster::Vertex) { 0.5 } else { 0.002 };
             for (&found, &expected) in rig.frame().depth.iter().zip(&expected) {
                 let miss = (f64::from(found) - expected).abs();
                 let agrees = found > 0.0 && found <= 1.0 && miss < tolerance * expected + 1e-4;
