@@ -1,7 +1,7 @@
 //! The height of the models that scenes mark as ground.
 
 use clastic_geometry::{Cluster, ClusterId, Mesh, Model};
-use glam::{DAffine3, DVec2, DVec3, Vec3, Vec3Swizzles};
+use glam::{DAffine3, DVec2, DVec3, Vec3, Vec3Swizzles, Vec4};
 
 use crate::{Instance, spatial};
 
@@ -119,6 +119,14 @@ impl Patch {
         /// Triangles overlap by this share, so that rounding opens no gap between them.
         const OVERLAP: f32 = 1e-4;
         let at = (at - self.low.xz()).as_vec2();
+        // A triangle whose corners all lie to one side of the point is passed over, as nearly all are.
+        let mut sides = [0; 256];
+        for (sides, position) in sides.iter_mut().zip(&self.positions) {
+            let offset = position.xz() - at;
+            *sides = Vec4::from((offset, -offset)).cmpgt(Vec4::splat(1e-3)).bitmask() as u8;
+        }
+        let is_near =
+            |triangle: &&[u8; 3]| triangle.iter().fold(!0, |all, &corner| all & sides[usize::from(corner)]) == 0;
         let hit = |triangle: &[u8; 3]| {
             let [a, b, c] = triangle.map(|corner| self.positions[usize::from(corner)]);
             let [to_a, to_b, to_c] = [a, b, c].map(|corner| corner.xz() - at);
@@ -129,7 +137,7 @@ impl Patch {
                 .all()
                 .then(|| (weights.dot(Vec3::new(a.y, b.y, c.y)), (b - a).cross(c - a)))
         };
-        let hits = self.triangles.iter().filter_map(hit).filter(|(height, _)| height.is_finite());
+        let hits = self.triangles.iter().filter(is_near).filter_map(hit).filter(|(height, _)| height.is_finite());
         let (height, normal) = hits.max_by(|a, b| a.0.total_cmp(&b.0))?;
         Some((self.low.y + f64::from(height), (normal * normal.y.signum()).normalize_or(Vec3::Y)))
     }

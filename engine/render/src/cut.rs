@@ -11,6 +11,9 @@ use crate::pipelines::{Pipelines, rows};
 /// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
 const FEW_CHUNKS: u32 = 1024;
 
+/// For each workgroup. With this many, the largest target needs no more of them than one row may have.
+const CLEARED_PIXELS: u32 = 8192;
+
 /// One run of the cut and the rasterisers, over views of one size: all that its commands depend on.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct CutPlan {
@@ -45,19 +48,24 @@ impl Cut<'_> {
         (self.constants, self.plan.pass.state.0 - self.constants.address() + within as u64)
     }
 
-    /// Fills the bins of the early or the late phase, which may be the `last` of the run.
+    /// Fills the bins of the early or the late phase, which may be the `last` of the run. The early one empties the target.
     pub fn select(&self, commands: &mut Commands, phase: u32, last: bool) {
         let (pipelines, pass) = (self.pipelines, CutPass { phase, ..self.plan.pass });
         let every_chunk = |per_group| rows(pass.chunk_count.div_ceil(per_group), pass.view_count);
-        if phase == PHASE_EARLY && pass.chunk_count * pass.view_count <= FEW_CHUNKS {
-            commands.dispatch(&pipelines.instances, &CutPass { step: 1, ..pass }, every_chunk(1));
-        } else {
-            if phase == PHASE_EARLY {
-                commands.dispatch(&pipelines.chunks, &pass, every_chunk(64));
-                commands.compute_barrier();
-            } else {
-                commands.dispatch_indirect(&pipelines.deferred, &pass, self.arguments(QUEUE_DEFERRED));
+        if phase == PHASE_EARLY {
+            let few = pass.chunk_count * pass.view_count <= FEW_CHUNKS;
+            match few {
+                true => commands.dispatch(&pipelines.instances, &CutPass { step: 1, ..pass }, every_chunk(1)),
+                false => commands.dispatch(&pipelines.chunks, &pass, every_chunk(64)),
             }
+            let pixels = self.plan.size.element_product() * pass.view_count;
+            commands.dispatch(&pipelines.clear, &pass, [pixels.div_ceil(CLEARED_PIXELS), 1, 1]);
+            if !few {
+                commands.compute_barrier();
+                commands.dispatch_indirect(&pipelines.instances, &pass, self.arguments(QUEUE_CHUNKS + phase));
+            }
+        } else {
+            commands.dispatch_indirect(&pipelines.deferred, &pass, self.arguments(QUEUE_DEFERRED));
             commands.dispatch_indirect(&pipelines.instances, &pass, self.arguments(QUEUE_CHUNKS + phase));
         }
         for step in 0..self.plan.rounds {

@@ -209,10 +209,7 @@ impl Renderer {
         };
 
         passes.section = Section::Geometry;
-        passes.pass(c"early cut", |commands| {
-            commands.clear(&surfaces.visibility, 0);
-            camera.select(commands, PHASE_EARLY, !plan.has_history);
-        });
+        passes.pass(c"early cut", |commands| camera.select(commands, PHASE_EARLY, !plan.has_history));
         passes.pass(c"early raster", |commands| camera.draw(commands, PHASE_EARLY));
         take_depth(passes);
         if plan.occludes {

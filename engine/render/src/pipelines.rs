@@ -55,6 +55,7 @@ pipelines! {
     repage: REPAGE_COMP,
     requests: REQUESTS_COMP,
     refit: REFIT_COMP,
+    clear: CLEAR_COMP,
     chunks: CHUNKS_COMP,
     instances: INSTANCES_COMP,
     traverse: TRAVERSE_COMP,

@@ -103,6 +103,7 @@ impl Staged {
         std::array::from_fn(|run| Run {
             threshold: if run == 0 { camera.pixel_error } else { camera.shadow_error },
             cluster_cap: camera.max_clusters.unwrap_or(u32::MAX).saturating_mul(self.views(run).len() as u32),
+            has_views: !self.views(run).is_empty(),
         })
     }
 
@@ -182,7 +183,20 @@ impl Planner<'_> {
                 (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
             state.layer_capacity = shared.lists.capacities.layers;
         }
-        commands.update(&shared.constants, start, &[constants]);
+        // The GPU takes these bytes slowly, so the counters of a run without views stay as they are.
+        let rest = offset_of!(Constants, frame);
+        commands.update(
+            &shared.constants,
+            start + rest as u64,
+            &bytemuck::cast_slice::<_, u32>(&[constants])[rest / 4..],
+        );
+        for run in (0..RUNS).filter(|&run| !staged.views(run).is_empty()) {
+            commands.update(
+                &shared.constants,
+                start + (run * size_of::<CutState>()) as u64,
+                &constants.states[run..=run],
+            );
+        }
         for run in 1..RUNS {
             commands.update(&shared.constants, start + staged.offset(run) as u64, staged.views(run));
         }

@@ -84,6 +84,8 @@ pub(crate) type States = [CutState; RUNS];
 pub(crate) struct Run {
     pub threshold: f32,
     pub cluster_cap: u32,
+    /// Without any, its counters hold nothing of this frame.
+    pub has_views: bool,
 }
 
 /// A frame that has been recorded, and where its results will arrive.
@@ -170,12 +172,14 @@ impl PendingFrame {
 
         let states: &[States] = self.counters.read(0, self.runs.len());
         report.cameras.clear();
+        let unused = CutState::default();
         for (states, (runs, known)) in states.iter().zip(self.runs.drain(..)) {
+            let states: [_; RUNS] = std::array::from_fn(|run| if runs[run].has_views { &states[run] } else { &unused });
             states.iter().zip(runs).for_each(|(state, run)| wanted.learn(state, run.cluster_cap));
-            let (camera, queues) = (&states[0], states.each_ref().map(|state| final_queue(state).1));
+            let (camera, queues) = (states[0], states.map(|state| final_queue(state).1));
             let triangles = |state: &CutState| u64::from(state.triangles[usize::from(final_queue(state).0)]);
             let error = |run: usize| {
-                effective_threshold(&states[run], runs[run].threshold).max(f32::from_bits(states[run].missing_error))
+                effective_threshold(states[run], runs[run].threshold).max(f32::from_bits(states[run].missing_error))
             };
             let bins = camera.queues[QUEUE_BINS as usize..].chunks(BIN_COUNT as usize);
             report.cameras.push(CameraStats {
@@ -185,7 +189,7 @@ impl PendingFrame {
                     .flat_map(|bins| &bins[(BIN_COUNT - HARDWARE_BINS) as usize..])
                     .map(|bin| bin.count)
                     .sum(),
-                shadow_triangles: states[1..].iter().map(triangles).sum(),
+                shadow_triangles: states[1..].iter().copied().map(triangles).sum(),
                 effective_pixel_error: error(0),
                 effective_shadow_error: (1..RUNS).map(error).fold(0.0, f32::max),
                 dropped_clusters: queues.iter().map(|queue| queue.count.saturating_sub(queue.capacity)).sum(),

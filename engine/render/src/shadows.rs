@@ -63,10 +63,9 @@ impl ShadowBuffers {
         buffers.into_iter().zip(bytes).try_for_each(|(buffer, bytes)| buffer.reserve(device, "shadow maps", bytes))
     }
 
-    /// Empties the maps of `cut`'s views: no caster, and no receiver.
+    /// Leaves `cut`'s views with no receiver.
     pub fn clear(&self, commands: &mut Commands, cut: &Cut) {
-        let [depth, receivers, _] = bytes(cut.plan.size.x, cut.plan.pass.view_count);
-        self.depth.fill(commands, depth, 0);
+        let [_, receivers, _] = bytes(cut.plan.size.x, cut.plan.pass.view_count);
         self.receivers.fill(commands, receivers, 1f32.to_bits());
     }
 

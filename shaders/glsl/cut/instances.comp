@@ -9,6 +9,9 @@ layout(local_size_x = CHUNK_SIZE) in;
 // A thread submits this many clusters itself. A whole team would stand mostly idle on so few.
 const uint FEW_CLUSTERS = 4;
 
+// Groups of a tail that are read at once, so that their loads wait together.
+const int STRIDE = 4;
+
 shared uint hidden[2];
 
 uint visit(uint slot, uint view_index) {
@@ -20,10 +23,13 @@ uint visit(uint slot, uint view_index) {
     uint instance_view = view_index << 24 | slot;
 
     // Most instances of a large scene are distant. They walk down the mesh's tail here and skip its BVH's nodes.
-    int group = int(mesh.group_count) - 1;
-    for (; group >= int(max(mesh.tail, 1)); group--) {
-        Group source = mesh.groups.at[group - 1];
-        if (error_pixels(view, placed, source.sphere, source.errors) <= view.threshold) break;
+    int group = int(mesh.group_count) - 1, lowest = int(max(mesh.tail, 1));
+    for (int steps = STRIDE; steps == STRIDE && group >= lowest; group -= steps) {
+        [[unroll]] for (int step = STRIDE - 1; step >= 0; step--) {
+            Group source = mesh.groups.at[max(group - step - 1, 0)];
+            bool stops = error_pixels(view, placed, source.sphere, source.errors) <= view.threshold || group - step < lowest;
+            steps = stops ? step : steps;
+        }
     }
     uint child = group >= int(mesh.tail) ? mesh.tail_child + group - mesh.tail : 0;
     // Where that group is missing, the whole BVH finds what stands in for it.

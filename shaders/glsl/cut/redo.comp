@@ -91,9 +91,7 @@ void publish_counts() {
 }
 
 void start_over() {
-    View last = pass.views.at[pass.view_count - 1];
-    uint words = (last.first_pixel + last.size.x * last.size.y) * last.pixel_words;
-    for (uint word = gl_GlobalInvocationID.x; word < words; word += gl_NumWorkGroups.x * NODE_WIDTH) pass.target.at[word] = 0;
+    clear_target(gl_GlobalInvocationID.x, gl_NumWorkGroups.x * NODE_WIDTH);
     // The redo takes over this phase's bins. Passes that draw both phases again must find the other one empty.
     if (gl_WorkGroupID.x != 0) return;
     uint lane = gl_LocalInvocationIndex;

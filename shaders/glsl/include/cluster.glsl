@@ -37,13 +37,21 @@ uint64_t read_bits(Cluster cluster, uint section, uint bit) {
 // Floats from here to twice this are a unit apart, so their low bits are an integer. A GPU converts slowly.
 const float INTEGERS = 8388608.0;
 
-vec3 read_position(Cluster cluster, uint position) {
-    uvec3 width = uvec3(findMSB(cluster.header.extent) + 1);
-    uint64_t bits = read_bits(cluster, cluster.header.positions, position * (width.x + width.y + width.z));
+uvec3 position_widths(Cluster cluster) { return uvec3(findMSB(cluster.header.extent) + 1); }
+
+uint64_t position_bits(Cluster cluster, uint position) {
+    uvec3 width = position_widths(cluster);
+    return read_bits(cluster, cluster.header.positions, position * (width.x + width.y + width.z));
+}
+
+vec3 decode_position(Cluster cluster, uint64_t bits) {
+    uvec3 width = position_widths(cluster);
     uvec3 fields = uvec3(bits, bits >> width.x, bits >> (width.x + width.y)) & ((uvec3(1) << width) - 1);
     precise vec3 point = uintBitsToFloat(fields | floatBitsToUint(INTEGERS)) + (vec3(cluster.header.low) - INTEGERS);
     return point;
 }
+
+vec3 read_position(Cluster cluster, uint position) { return decode_position(cluster, position_bits(cluster, position)); }
 
 uint index_width(uint count) { return findMSB(count - 1) + 1; }
 

@@ -7,7 +7,7 @@
 #endif
 
 // A snapped vertex has w = 0 here. One that the hardware must clip stays as it was projected.
-vec4 prepare_vertex(Work work, uint position) {
+vec4 prepare_vertex(Work work, uint64_t position) {
     vec4 screen = screen_position(work, position);
     return can_snap(work.view, screen) ? vec4(snap(work.view, screen), 0.0) : vec4(screen.xyz, screen.w == 0.0 ? 1e-30 : screen.w);
 }

@@ -22,3 +22,11 @@ uint bin_entry(uint bin, uint index) {
 }
 
 bool redoing() { return STATE.launches[LAUNCH_REDO].arguments[0] != 0; }
+
+// One thread's share of emptying every view.
+void clear_target(uint thread, uint threads) {
+    View last = pass.views.at[pass.view_count - 1];
+    uint words = (last.first_pixel + last.size.x * last.size.y) * last.pixel_words;
+    for (uint pair = thread; pair < words / 2; pair += threads) uvec2Ptr(pass.target).at[pair] = uvec2(0);
+    if (thread == 0) pass.target.at[words - 1] = 0;
+}

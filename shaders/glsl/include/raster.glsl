@@ -53,7 +53,17 @@ bool find_work(const bool hardware, uint group, uint thread, out Work work) {
     return load_work(index < count ? pass.bins.at[bin_entry(first_bin + size, index)] : NONE, work);
 }
 
-vec4 screen_position(Work work, uint position) { return project(work.screen_from_grid, read_position(work.cluster, position)); }
+// Reads the positions and triangles of all a thread's turns, or the cluster's last where it has fewer. With no branch
+// between them, the loads wait for memory together.
+void load_turns(Work work, out uint64_t positions[TURNS], out uvec3 triangles[TURNS]) {
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        uint item = work.lane + turn * work.team;
+        positions[turn] = position_bits(work.cluster, min(item, position_count(work.cluster.header) - 1));
+        triangles[turn] = triangle_positions(work.cluster, min(item, triangle_count(work.cluster.header) - 1));
+    }
+}
+
+vec4 screen_position(Work work, uint64_t bits) { return project(work.screen_from_grid, decode_position(work.cluster, bits)); }
 
 // In 256ths of a pixel, on the grid that the hardware resolves, with its depth.
 vec3 snap(View view, vec4 screen) {

@@ -23,7 +23,8 @@ void main() {
     if (triangle >= triangle_count(work.cluster.header)) return;
 
     uvec3 positions = triangle_positions(work.cluster, triangle);
-    mat3x4 vertices = mat3x4(prepare_vertex(work, positions.x), prepare_vertex(work, positions.y), prepare_vertex(work, positions.z));
+    mat3x4 vertices;
+    [[unroll]] for (uint i = 0; i < 3; i++) vertices[i] = prepare_vertex(work, position_bits(work.cluster, positions[i]));
     if (is_culled(work, vertices[0], vertices[1], vertices[2])) return;
     gl_Position = clip_position(work.view, corner == 0 ? vertices[0] : corner == 1 ? vertices[1] : vertices[2]);
     primitive = uvec2(triangle_id(work, triangle), work.view.first_pixel);

@@ -78,26 +78,30 @@ void main() {
     uint corners[TURNS];
     if (working) {
         if (work.lane == 0) clusters[work.base / 8] = uvec2(triangle_id(work, 0), work.view.first_pixel);
+        uint64_t positions[TURNS];
+        uvec3 triangles[TURNS];
+        load_turns(work, positions, triangles);
         [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
             uint item = work.lane + turn * work.team;
-            if (item < triangle_count(work.cluster.header)) {
-                uvec3 own = triangle_positions(work.cluster, item);
-                corners[turn] = own.x | own.y << 7 | own.z << 14;
-            }
+            corners[turn] = triangles[turn].x | triangles[turn].y << 7 | triangles[turn].z << 14;
             if (item >= position_count(work.cluster.header)) continue;
-            vec3 point = snap(work.view, screen_position(work, item));
+            vec3 point = snap(work.view, screen_position(work, positions[turn]));
             points[work.base + item] = floatBitsToInt(point.xy + 1.5 * INTEGERS) - floatBitsToInt(1.5 * INTEGERS);
             depths[work.base + item] = point.z;
         }
     }
     barrier();
 
-    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
-        uint item = work.lane + turn * work.team;
-        if (!working || item >= triangle_count(work.cluster.header)) break;
-        uvec3 slots = corner_slots(corners[turn], work.base);
-        if (may_cover(work, points[slots.x], points[slots.y], points[slots.z])) {
-            survivors[atomicAdd(survivor_count, 1)] = corners[turn] | (work.base + item) << 21;
+    if (working) {
+        uint kept = 0;
+        [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+            uvec3 slots = corner_slots(corners[turn], work.base);
+            bool covers = may_cover(work, points[slots.x], points[slots.y], points[slots.z]);
+            kept |= uint(covers && work.lane + turn * work.team < triangle_count(work.cluster.header)) << turn;
+        }
+        uint next = kept == 0 ? 0 : atomicAdd(survivor_count, bitCount(kept));
+        [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+            if ((kept >> turn & 1) != 0) survivors[next++] = corners[turn] | (work.base + work.lane + turn * work.team) << 21;
         }
     }
     barrier();

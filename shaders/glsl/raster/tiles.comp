@@ -134,7 +134,7 @@ void main() {
     if (!load_work(find_part(GROUP_INDEX, part), work)) return;
     if (thread < 4) extent[thread] = thread < 2 ? 1 << 30 : -1;
     if (thread < position_count(work.cluster.header)) {
-        vec4 screen = screen_position(work, thread);
+        vec4 screen = screen_position(work, position_bits(work.cluster, thread));
         bool snapped = can_snap(work.view, screen);
         vec3 point = snapped ? snap(work.view, screen) : vec3(0.0);
         vertices[thread] = Vertex(screen, ivec2(point.xy), point.z, snapped);
