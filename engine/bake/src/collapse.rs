@@ -3,6 +3,7 @@
 //! Every free point waits once in a queue of cost classes. A merge updates nothing there: when a point's turn comes its
 //! cost is found again, and it moves to a later class if that has risen.
 
+use clastic_geometry::GRID_BITS;
 use glam::Vec3A;
 
 use crate::grid;
@@ -11,7 +12,8 @@ use crate::surface::{NONE, Three, area_normal, chain};
 
 /// A class is the top bits of a cost, which makes four for each doubling.
 const CLASS_SHIFT: u32 = 21;
-const CLASSES: usize = 1 << (31 - CLASS_SHIFT);
+/// No squared distance on the grid reaches this class.
+const CLASSES: usize = ((1u64 << (2 * GRID_BITS + 2)) as f32).to_bits() as usize >> CLASS_SHIFT;
 /// Where nothing else tells edges apart, as on a plane, this share of its squared length makes the shortest go first.
 const LENGTH_SHARE: f32 = 1e-7;
 /// How much more than a face an open edge holds its points. A seam has two edges, and needs less.
@@ -181,7 +183,7 @@ impl<'a> Collapser<'a> {
         let (mut heads, mut links) = ([NONE; CLASSES + 1], vec![NONE; costs.len()]);
         for (point, cost) in costs.into_iter().enumerate().filter(|&(point, _)| !self.net.locked[point]) {
             let class = if self.on_edge[point] { 0 } else { cost.to_bits() as usize >> CLASS_SHIFT };
-            links[point] = std::mem::replace(&mut heads[class], point as u32);
+            links[point] = std::mem::replace(&mut heads[class.min(CLASSES)], point as u32);
         }
 
         let (mut left, mut worst, mut class) = (self.triangles.len(), 0, 0);
@@ -303,7 +305,7 @@ impl<'a> Collapser<'a> {
         for &Use { triangle: index, place, others } in &self.ring {
             let (triangle, goes) = (&mut self.triangles[index as usize], (others[0] == to) | (others[1] == to));
             let none = 0u32.wrapping_sub(goes.into());
-            triangle.points = triangle.points.map(|point| if point == from { to } else { point } | none);
+            triangle.points = triangle.points.map(|point| none | if point == from { to } else { point });
             triangle.next[place as usize] = first;
             first = std::hint::select_unpredictable(goes, first, index << 2 | place);
             gone += usize::from(goes);

@@ -137,9 +137,8 @@ fn flat_plates_collapse_to_a_few_triangles_at_almost_no_error() {
     let turn = glam::Quat::from_scaled_axis(vec3(0.3, 0.5, 0.7));
     let plate = shapes::join(shapes::cube_faces(40, |point| turn * (point * vec3(1.0, 0.05, 0.6))), |_| 0);
     let model = assert_sound(SourceMesh { uvs: Default::default(), ..plate });
-    // The simplifier sums squared distances in `f32`, so it cannot tell errors below about a thousandth of the extent apart.
-    let coarse = model.export(Detail::Error(0.003)).unwrap();
-    assert!(coarse.mesh.triangles.len() <= 48, "{} triangles", coarse.mesh.triangles.len());
+    let coarse = model.export(Detail::Error(0.001)).unwrap();
+    assert!(coarse.mesh.triangles.len() <= 40, "{} triangles", coarse.mesh.triangles.len());
 }
 
 #[test]
