@@ -15,7 +15,7 @@ const CLASS_SHIFT: u32 = 21;
 /// No squared distance on the grid reaches this class.
 const CLASSES: usize = ((1u64 << (2 * GRID_BITS + 2)) as f32).to_bits() as usize >> CLASS_SHIFT;
 /// Where nothing else tells edges apart, as on a plane, this share of its squared length makes the shortest go first.
-const LENGTH_SHARE: f32 = 1e-7;
+const LENGTH_SHARE: f32 = 1e-6;
 /// How much more than a face an open edge holds its points. A seam has two edges, and needs less.
 const BORDER_WEIGHT: f32 = 10.0;
 const SEAM_WEIGHT: f32 = 0.5;

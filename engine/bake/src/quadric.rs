@@ -55,8 +55,8 @@ impl Quadric {
     /// The offset at which it is least.
     #[inline]
     pub fn lowest(mut self) -> Vec3A {
-        // Without this, a point would run far along a flat surface for no gain.
-        self.anchor(1e-4);
+        // Without this, a point would run far along a flat surface, and magnify the noise of its planes.
+        self.anchor(3e-3);
         let scale = self.weight.recip();
         (self.curvature * scale).inverse() * (self.slope * -scale)
     }
