@@ -24,7 +24,8 @@ pub(crate) enum Blob {
 }
 
 impl From<Vec<u8>> for Blob {
-    fn from(bytes: Vec<u8>) -> Self {
+    fn from(mut bytes: Vec<u8>) -> Self {
+        bytes.shrink_to_fit();
         Self::Memory(Arc::new(bytes))
     }
 }

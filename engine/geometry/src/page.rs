@@ -68,7 +68,6 @@ impl Page {
                 bytes.extend(part);
             }
         }
-        bytes.shrink_to_fit();
         let resident_bytes = groups.iter().map(|group| group.resident_bytes).sum();
         Self { first_group, resident_bytes, bytes: bytes.into() }
     }

@@ -23,11 +23,13 @@ use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, Target, cascades, vie
 pub(crate) const RUNS: usize = 4;
 pub(crate) const HOST_RUN: usize = 3;
 
+/// A shot's part of the buffer starts with its [`States`], and has its [`Constants`] here.
+const CONSTANTS: usize = size_of::<States>();
+
 /// The fixed part of what the CPU tells the GPU about one shot. The views of each shadow run follow, then the lamps.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Constants {
-    states: States,
     frame: Frame,
     camera: View,
     /// For a host's shader. Ours get it as push constants.
@@ -121,8 +123,12 @@ impl Staged {
     /// Where a run's views start among its constants. The lamps are where run number [`RUNS`] would be.
     fn offset(&self, run: usize) -> usize {
         match run {
-            0 => offset_of!(Constants, camera),
-            _ => size_of::<Constants>() + (1..run).map(|before| size_of_val(self.views(before))).sum::<usize>(),
+            0 => CONSTANTS + offset_of!(Constants, camera),
+            _ => {
+                CONSTANTS
+                    + size_of::<Constants>()
+                    + (1..run).map(|before| size_of_val(self.views(before))).sum::<usize>()
+            }
         }
     }
 
@@ -159,7 +165,7 @@ impl Planner<'_> {
         let frame = Frame { picks, pick_count, ..self.frame(staged, &cuts, surfaces, previous_from_world) };
         let pass = ShadePass {
             camera: cuts[0].pass.views,
-            frame: self.pointer(offset_of!(Constants, frame)),
+            frame: self.pointer(CONSTANTS + offset_of!(Constants, frame)),
             instances: tables.instances,
             looks: tables.looks,
             meshes: tables.meshes,
@@ -168,35 +174,30 @@ impl Planner<'_> {
             visibility: cuts[0].pass.target,
         };
         surfaces.pass_address =
-            surfaces.visible.buffer().map(|_| self.pointer::<ShadePass>(offset_of!(Constants, pass)).0);
+            surfaces.visible.buffer().map(|_| self.pointer::<ShadePass>(CONSTANTS + offset_of!(Constants, pass)).0);
 
         let redo_groups = if device.capabilities().software { 64 } else { 4096 };
-        let empty = |run: Run| CutState {
-            finer_images: tables.finer_images,
-            ..shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups)
-        };
-        let mut constants = Constants { states: staged.runs().map(empty), frame, camera: staged.camera, pass };
         let blends = camera.is_shaded() && scene.has_class(CLASS_BLENDED);
-        if blends {
-            let state = &mut constants.states[0];
-            (state.first_layers, state.layers) =
-                (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
-            state.layer_capacity = shared.lists.capacities.layers;
-        }
         // The GPU takes these bytes slowly, so the counters of a run without views stay as they are.
-        let rest = offset_of!(Constants, frame);
-        commands.update(
-            &shared.constants,
-            start + rest as u64,
-            &bytemuck::cast_slice::<_, u32>(&[constants])[rest / 4..],
-        );
-        for run in (0..RUNS).filter(|&run| !staged.views(run).is_empty()) {
+        for (index, run) in staged.runs().into_iter().enumerate().filter(|(_, run)| run.has_views) {
+            let mut state = shared.lists.empty_state(run.cluster_cap, cuts[0].mesh_shaders, redo_groups);
+            state.finer_images = tables.finer_images;
+            if blends && index == 0 {
+                (state.first_layers, state.layers) =
+                    (shared.first_layers.pointer(), Ptr::new(shared.lists.layers.address()));
+                state.layer_capacity = shared.lists.capacities.layers;
+            }
             commands.update(
                 &shared.constants,
-                start + (run * size_of::<CutState>()) as u64,
-                &constants.states[run..=run],
+                start + (index * size_of::<CutState>()) as u64,
+                std::slice::from_ref(&state),
             );
         }
+        commands.update(
+            &shared.constants,
+            start + CONSTANTS as u64,
+            &[Constants { frame, camera: staged.camera, pass }],
+        );
         for run in 1..RUNS {
             commands.update(&shared.constants, start + staged.offset(run) as u64, staged.views(run));
         }
@@ -241,7 +242,7 @@ impl Planner<'_> {
             pass: CutPass {
                 views: self.pointer(staged.offset(run)),
                 view_count: views.len() as u32,
-                state: self.pointer(offset_of!(Constants, states) + run * size_of::<CutState>()),
+                state: self.pointer(run * size_of::<CutState>()),
                 instances: tables.instances,
                 looks: tables.looks,
                 chunks: tables.chunks,

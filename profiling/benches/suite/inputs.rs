@@ -1,7 +1,7 @@
 //! Extreme inputs, each as the files of a mod.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use clastic::glam::{DVec3, Vec2, Vec3, dvec3, vec3};
@@ -15,7 +15,7 @@ use crate::writers;
 pub struct Input {
     pub name: &'static str,
     /// Writes the models into a folder.
-    pub write: fn(&Setup, &Path) -> Result<Vec<PathBuf>>,
+    pub write: fn(&Setup, &Path) -> Result<()>,
     /// The side of the square grid in which the models take turns, before scaling.
     pub grid: u32,
     pub spacing: f64,
@@ -40,14 +40,12 @@ pub const INPUTS: [Input; 9] = [
     Input { name: "4 million instances", grid: 2000, ..FIELD },
 ];
 
-fn ply(folder: &Path, name: &str, mesh: &SourceMesh) -> Result<PathBuf> {
-    let path = folder.join(format!("{name}.ply"));
-    fs::write(&path, shapes::to_ply(mesh))?;
-    Ok(path)
+fn ply(folder: &Path, name: &str, mesh: &SourceMesh) -> Result<()> {
+    Ok(fs::write(folder.join(format!("{name}.ply")), shapes::to_ply(mesh))?)
 }
 
 /// An OBJ whose materials each have the image of their number, if there is one.
-fn obj(folder: &Path, data: &ModelData, masked: bool) -> Result<Vec<PathBuf>> {
+fn obj(folder: &Path, data: &ModelData, masked: bool) -> Result<()> {
     let (mut text, mut library) = (b"mtllib model.mtl\n".to_vec(), String::new());
     writers::obj(&mut text, &data.meshes[0])?;
     for index in 0..data.materials.len() {
@@ -59,30 +57,29 @@ fn obj(folder: &Path, data: &ModelData, masked: bool) -> Result<Vec<PathBuf>> {
         }
     }
     fs::write(folder.join("model.mtl"), library)?;
-    fs::write(folder.join("model.obj"), text)?;
-    Ok(vec![folder.join("model.obj")])
+    Ok(fs::write(folder.join("model.obj"), text)?)
 }
 
-fn triangle(_: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
+fn triangle(_: &Setup, folder: &Path) -> Result<()> {
     let mesh =
         SourceMesh { positions: vec![Vec3::NEG_X, Vec3::X, Vec3::Y], triangles: vec![[0, 1, 2]], ..Default::default() };
-    Ok(vec![ply(folder, "model", &mesh)?])
+    ply(folder, "model", &mesh)
 }
 
-fn rock(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(vec![ply(folder, "model", &shapes::rock(setup.side(289), 5))?])
+fn rock(setup: &Setup, folder: &Path) -> Result<()> {
+    ply(folder, "model", &shapes::rock(setup.side(289), 5))
 }
 
-fn scan(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(vec![ply(folder, "model", &shapes::torus(setup.side(3536), 6))?])
+fn scan(setup: &Setup, folder: &Path) -> Result<()> {
+    ply(folder, "model", &shapes::torus(setup.side(3536), 6))
 }
 
-fn tiny_models(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
+fn tiny_models(setup: &Setup, folder: &Path) -> Result<()> {
     let write = |seed: u32| ply(folder, &format!("model{seed}"), &shapes::rock(1 + seed % 4, u64::from(seed) + 1));
-    (0..setup.count(10_000)).into_par_iter().map(write).collect()
+    (0..setup.count(10_000)).into_par_iter().try_for_each(write)
 }
 
-fn textured(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
+fn textured(setup: &Setup, folder: &Path) -> Result<()> {
     let (count, side) = (setup.side(200), (4096.0 * setup.scale.min(1.0).powf(0.25)) as u32);
     let band = |index: u32| {
         shapes::sheet(2, 200, move |uv| {
@@ -100,13 +97,13 @@ fn textured(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
     obj(folder, &ModelData { materials, images, ..shapes::join((0..count).map(band), |index| index).into() }, false)
 }
 
-fn tree(setup: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
+fn tree(setup: &Setup, folder: &Path) -> Result<()> {
     obj(folder, &painted::tree(setup.side(20_000), 0.12, 1), true)
 }
 
 /// Floors of two triangles each, a kilometre wide and one under another.
-fn plates(_: &Setup, folder: &Path) -> Result<Vec<PathBuf>> {
+fn plates(_: &Setup, folder: &Path) -> Result<()> {
     let floor =
         |level: u32| shapes::sheet(1, 1, move |uv| vec3(uv.y - 0.5, 0.0, uv.x - 0.5) * 1e3 - Vec3::Y * level as f32);
-    Ok(vec![ply(folder, "model", &shapes::join((0..8).map(floor), |_| 0))?])
+    ply(folder, "model", &shapes::join((0..8).map(floor), |_| 0))
 }

@@ -15,8 +15,6 @@ mod sizes;
 mod table;
 mod writers;
 
-use std::process::Command;
-
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
@@ -104,11 +102,7 @@ fn main() -> Result<()> {
     // Each has a process of its own, so that none inherits another's memory or warm caches.
     for name in sections.iter().filter_map(Section::to_possible_value).map(|value| value.get_name().to_owned()) {
         println!("\n## {name}");
-        let child = Command::new(std::env::current_exe()?)
-            .args(std::env::args_os().skip(1))
-            .args(["--only", &name])
-            .status()?;
-        failed.extend((!child.success()).then_some(name));
+        failed.extend((!setup::again(["--only", &name])?.success()).then_some(name));
     }
     ensure!(failed.is_empty(), "these sections failed: {}", failed.join(", "));
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +23,9 @@ pub struct Setup {
     /// In `sizes`, only the inputs whose names contain this
     #[arg(long, value_name = "TEXT")]
     pub input: Vec<String>,
+    /// The one of those that this process measures, whose files are written
+    #[arg(long, hide = true)]
+    pub written: Option<String>,
     /// Where generated inputs, caches and pictures go
     #[arg(long, value_name = "DIR", default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/suite"))]
     pub work: PathBuf,
@@ -110,6 +113,11 @@ impl Setup {
         mut change: impl FnMut(&mut World, u32) -> Result<()>,
     ) -> Result<Timing> {
         runner.settle(world)?;
+        // A GPU that has stood idle through a bake runs at a fraction of its speed at first.
+        let start = Instant::now();
+        while start.elapsed().as_secs_f64() < self.scale.min(0.5) {
+            runner.frame(world)?;
+        }
         let mut frames = Vec::new();
         for frame in 0..self.frames(100) {
             change(world, frame)?;
@@ -131,6 +139,11 @@ impl Setup {
             stats: runner.engine.report()?.cameras[0],
         })
     }
+}
+
+/// Runs this program with the arguments that it had, and `more`.
+pub fn again(more: [&str; 2]) -> Result<ExitStatus> {
+    Ok(Command::new(std::env::current_exe()?).args(std::env::args_os().skip(1)).args(more).status()?)
 }
 
 pub fn runner(cache: Option<&Path>) -> Result<Runner> {

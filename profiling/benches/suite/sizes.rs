@@ -11,7 +11,7 @@ use clastic::mods::{Library, Show};
 use clastic::{Camera, Content, Mesh, Runner, Source, Transform};
 
 use crate::inputs::{INPUTS, Input};
-use crate::setup::{Setup, runner, take_peak_megabytes, timed};
+use crate::setup::{Setup, again, runner, take_peak_megabytes, timed};
 use crate::table::{figure, heading, row};
 
 struct Case<'a> {
@@ -25,19 +25,30 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
+    /// Finds what [`Self::write`] left.
     fn new(setup: &'a Setup, input: &'a Input) -> Result<Self> {
-        let (mods, grid) = (setup.fresh("mods")?, if input.grid == 1 { 1 } else { setup.side(input.grid) });
-        let folder = mods.join("input");
+        let (mods, grid) = (setup.work.join("mods"), if input.grid == 1 { 1 } else { setup.side(input.grid) });
+        let files = fs::read_dir(mods.join("input"))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        let is_model =
+            |path: &PathBuf| path.extension().is_some_and(|extension| extension == "ply" || extension == "obj");
+        let mut models = Vec::from_iter(files.into_iter().filter(is_model));
+        models.sort();
+        Ok(Self { setup, input, scene: mods.join("input/all.scene.toml"), mods, models, grid })
+    }
+
+    fn write(setup: &Setup, input: &Input) -> Result<()> {
+        let folder = setup.fresh("mods")?.join("input");
         fs::create_dir(&folder)?;
-        let (models, scene) = ((input.write)(setup, &folder)?, folder.join("all.scene.toml"));
+        (input.write)(setup, &folder)?;
+        let Case { scene, models, grid, .. } = Case::new(setup, input)?;
         let (names, spacing) = (Vec::from_iter(models.iter().filter_map(|path| path.file_stem())), input.spacing);
         fs::write(
-            &scene,
+            scene,
             format!("[[place]]\nasset = {names:?}\ngrid = {{ count = [{grid}, {grid}], spacing = {spacing} }}"),
         )?;
         // Until a file's clock has ticked its timestamp proves nothing, and it is read again at the next start.
         std::thread::sleep(Duration::from_millis(2100));
-        Ok(Self { setup, input, mods, scene, models, grid })
+        Ok(())
     }
 
     fn world(&self) -> Result<(World, Entity)> {
@@ -109,11 +120,18 @@ impl<'a> Case<'a> {
 }
 
 pub fn run(setup: &Setup) -> Result<()> {
+    if let Some(input) = INPUTS.iter().find(|input| setup.written.as_deref() == Some(input.name)) {
+        row(input.name, Case::new(setup, input)?.measure()?);
+        return Ok(());
+    }
     let interfaces = ["Library, s", "Mod folder, s", "Program, s"];
     heading([&["Input"], &interfaces[..], &["Peak, MB", "Frame, ms", "Geometry, ms", "CPU, ms", "Triangles"]].concat());
     let wanted = |input: &&Input| setup.input.is_empty() || setup.input.iter().any(|text| input.name.contains(text));
     for input in INPUTS.iter().filter(wanted) {
-        row(input.name, Case::new(setup, input)?.measure()?);
+        Case::write(setup, input)?;
+        // In a process of its own, the peak leaves out what writing the files, and earlier inputs, took.
+        let status = again(["--written", input.name])?;
+        ensure!(status.success(), "{} failed", input.name);
     }
     ["mods", "cold cache"].into_iter().try_for_each(|folder| setup.fresh(folder).map(drop))
 }

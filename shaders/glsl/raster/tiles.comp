@@ -23,7 +23,7 @@ struct Vertex {
     bool snapped;
 };
 
-shared Vertex vertices[SLOTS];
+shared vec4 vertices[SLOTS];
 shared Triangle triangles[SLOTS];
 // The first and the last pixel that the cluster can cover.
 shared int extent[4];
@@ -133,19 +133,19 @@ void main() {
     Work work;
     if (!load_work(find_part(GROUP_INDEX, part), work)) return;
     if (thread < 4) extent[thread] = thread < 2 ? 1 << 30 : -1;
-    if (thread < position_count(work.cluster.header)) {
-        vec4 screen = screen_position(work, position_bits(work.cluster, thread));
-        bool snapped = can_snap(work.view, screen);
-        vec3 point = snapped ? snap(work.view, screen) : vec3(0.0);
-        vertices[thread] = Vertex(screen, ivec2(point.xy), point.z, snapped);
-    }
+    if (thread < position_count(work.cluster.header)) vertices[thread] = screen_position(work, position_bits(work.cluster, thread));
     barrier();
 
     Vertex corners[3];
     ivec4 box = ivec4(0, 0, -1, -1);
     if (thread < triangle_count(work.cluster.header)) {
         uvec3 slots = triangle_positions(work.cluster, thread);
-        corners = Vertex[3](vertices[slots.x], vertices[slots.y], vertices[slots.z]);
+        [[unroll]] for (uint i = 0; i < 3; i++) {
+            vec4 screen = vertices[slots[i]];
+            bool snapped = can_snap(work.view, screen);
+            vec3 point = snapped ? snap(work.view, screen) : vec3(0.0);
+            corners[i] = Vertex(screen, ivec2(point.xy), point.z, snapped);
+        }
         box = find_box(work, corners[0], corners[1], corners[2]);
     }
     if (!is_empty(box)) atomicMin(extent[0], box.x), atomicMin(extent[1], box.y), atomicMax(extent[2], box.z), atomicMax(extent[3], box.w);

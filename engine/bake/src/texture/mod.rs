@@ -4,7 +4,9 @@ mod blocks;
 mod mask;
 mod mips;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clastic_geometry::{AlphaMode, Material, Texture, TextureFormat, TextureRef, Wrap};
 use clastic_import::{ImportError, SourceImage, limits};
@@ -125,22 +127,22 @@ impl<'a> Plan<'a> {
 
     /// The textures, and a warning for each image that a placeholder stands in for.
     pub fn bake(&self, progress: &Progress) -> Result<(Vec<Texture>, Vec<String>), Cancelled> {
-        let (mut textures, mut warnings, mut left) = (Vec::new(), Vec::new(), &self.0[..]);
-        while !left.is_empty() {
-            let mut texels = 0;
-            let has_room = |job: &&Job| {
-                texels += job.texels();
-                texels <= TEXELS_AT_ONCE
-            };
-            let batch;
-            (batch, left) = left.split_at(left.iter().take_while(has_room).count().max(1));
-            let baked = batch.par_iter().with_max_len(1).map(|job| job.run(progress));
-            for (more, problem) in baked.collect::<Result<Vec<_>, _>>()? {
-                textures.extend(more);
-                warnings.extend(problem);
-            }
+        let threads = rayon::current_num_threads() as u64;
+        let lanes = |job: &Job| (TEXELS_AT_ONCE / job.texels().next_power_of_two()).clamp(1, threads) as usize;
+        let mut order = Vec::from_iter(self.0.iter().enumerate());
+        order.sort_by_key(|(_, job)| Reverse(job.texels()));
+        let mut baked = Vec::new();
+        // Each lane takes the next image when it is free, so one image's decoding, which is serial, overlaps others' encoding.
+        for alike in order.chunk_by(|a, b| lanes(a.1) == lanes(b.1)) {
+            let next = AtomicUsize::new(0);
+            let jobs = || std::iter::from_fn(|| alike.get(next.fetch_add(1, Relaxed)));
+            let lane = |_| jobs().map(|(index, job)| Ok((index, job.run(progress)?))).collect::<Result<Vec<_>, _>>();
+            let done = (0..lanes(alike[0].1)).into_par_iter().with_max_len(1).map(lane);
+            baked.extend(done.collect::<Result<Vec<_>, Cancelled>>()?.into_iter().flatten());
         }
-        Ok((textures, warnings))
+        baked.sort_by_key(|&(index, _)| index);
+        let (textures, warnings): (Vec<_>, Vec<_>) = baked.into_iter().map(|(_, result)| result).unzip();
+        Ok((textures.into_iter().flatten().collect(), warnings.into_iter().flatten().collect()))
     }
 }
 
