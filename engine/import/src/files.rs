@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Result, ensure};
 use crate::folder::{Beside, CHUNK_BYTES, Directory, Noting};
+use crate::gallery::Gallery;
 use crate::side_files::SideFiles;
 use crate::{Folder, ImportError, SourceModel, gltf, obj, ply, read_file, stl};
 
@@ -72,13 +73,14 @@ impl SourceFiles {
     }
 
     /// Parses and validates the model.
-    pub fn import(self) -> Result<SourceModel> {
+    pub fn import(mut self) -> Result<SourceModel> {
         puffin::profile_function!();
+        let gallery = Gallery::new(std::mem::take(&mut self.side.images));
         SourceModel::new(match self.format {
-            Format::Ply(header) => ply::read(&self.bytes, self.name, &header, &self.side)?,
-            Format::Obj(library) => obj::read(&self.bytes, self.name, &library, &self.side)?,
+            Format::Ply(header) => ply::read(&self.bytes, self.name, &header, gallery)?,
+            Format::Obj(library) => obj::read(&self.bytes, self.name, &library, gallery)?,
             Format::Stl => stl::read(&self.bytes, self.name)?,
-            Format::Gltf(container) => container.read(&self.bytes, &self.side)?,
+            Format::Gltf(container) => container.read(&self.bytes, &self.side, gallery)?,
         })
     }
 }

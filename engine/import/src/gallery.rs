@@ -1,12 +1,14 @@
 //! Collects a model's images, and makes the ones that other material models keep in another form.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{Rgba, RgbaImage};
 use rayon::prelude::*;
 
 use crate::error::{Result, ensure, invalid};
+use crate::side_files::Files;
 use crate::{SourceImage, limits};
 
 /// A model's images, each once.
@@ -17,9 +19,25 @@ pub(crate) struct Gallery {
     /// By name. `None` is one that could not be derived.
     indices: BTreeMap<String, Option<u32>>,
     texels_decoded: u64,
+    /// Those that have yet to be added.
+    files: Files,
 }
 
 impl Gallery {
+    pub fn new(files: Files) -> Self {
+        Self { files, ..Self::default() }
+    }
+
+    /// The index of the image in a side file. That it is missing is reported when it is baked; any other cause, here.
+    pub fn add_file(&mut self, path: &str) -> Result<u32> {
+        let file = self.files.remove(path).unwrap_or(Err(ErrorKind::NotFound.into()));
+        self.add(path, |warnings| {
+            let cause = file.as_ref().err().filter(|error| error.kind() != ErrorKind::NotFound);
+            warnings.extend(cause.map(|error| format!("cannot read \"{path}\": {error}")));
+            Ok(file.unwrap_or_default())
+        })
+    }
+
     /// The index of the image called `name`, which is loaded if it is new.
     pub fn add(&mut self, name: &str, load: impl FnOnce(&mut Vec<String>) -> Result<Vec<u8>>) -> Result<u32> {
         if let Some(&Some(index)) = self.indices.get(name) {

@@ -9,12 +9,17 @@ use crate::error::{Result, ensure, invalid};
 use crate::{Folder, limits};
 
 /// What came of reading each path, as the model spelled it.
+pub(crate) type Files = BTreeMap<String, io::Result<Vec<u8>>>;
+
 #[derive(Default)]
 pub(crate) struct SideFiles {
-    files: BTreeMap<String, io::Result<Vec<u8>>>,
+    files: Files,
+    /// They go into the model as they are, and may be most of its size, so they are kept where they can be moved from.
+    pub images: Files,
     /// Those that were found beside the model instead.
     moved: BTreeSet<String>,
-    bytes: u64,
+    /// Of them all.
+    pub bytes: u64,
     /// The length of each file, and the hash of each whose length had been seen.
     seen: BTreeSet<(usize, Option<u128>)>,
     repeated_bytes: u64,
@@ -31,14 +36,23 @@ fn relative(path: &str) -> io::Result<String> {
 impl SideFiles {
     /// Reads `path` unless it has been read. Only a limit is an error here; [`Self::get`] tells the rest.
     pub fn fetch(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
-        self.keep(path, || folder.read(&relative(path)?))
+        self.keep(path, false, || folder.read(&relative(path)?))
     }
 
     /// The same, but exporters write where a texture or a material library was on the artist's machine, so one that is
     /// not there is looked for beside the model.
     pub fn search(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
+        self.look_for(folder, path, false)
+    }
+
+    /// The same, into [`Self::images`].
+    pub fn search_image(&mut self, folder: &dyn Folder, path: &str) -> Result<()> {
+        self.look_for(folder, path, true)
+    }
+
+    fn look_for(&mut self, folder: &dyn Folder, path: &str, is_image: bool) -> Result<()> {
         let (name, mut moved) = (path.rsplit(['/', '\\']).next().filter(|&name| name != path), false);
-        self.keep(path, || {
+        self.keep(path, is_image, || {
             relative(path).and_then(|path| folder.read(&path)).or_else(|error| {
                 let beside = name.and_then(|name| folder.read(&relative(name).ok()?).ok());
                 moved = beside.is_some();
@@ -54,9 +68,11 @@ impl SideFiles {
         &path[..path.rfind(['/', '\\']).filter(|_| !self.moved.contains(path)).map_or(0, |slash| slash + 1)]
     }
 
-    fn keep(&mut self, path: &str, read: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<()> {
-        if !self.files.contains_key(path) {
-            ensure!(self.files.len() < limits::SIDE_FILES, "the model names more than {} files", limits::SIDE_FILES);
+    fn keep(&mut self, path: &str, is_image: bool, read: impl FnOnce() -> io::Result<Vec<u8>>) -> Result<()> {
+        let count = self.files.len() + self.images.len();
+        let files = if is_image { &mut self.images } else { &mut self.files };
+        if !files.contains_key(path) {
+            ensure!(count < limits::SIDE_FILES, "the model names more than {} files", limits::SIDE_FILES);
             let file = read();
             self.bytes += file.as_ref().map_or(0, |bytes| bytes.len() as u64);
             ensure!(self.bytes <= limits::FILE_BYTES, "the model's files exceed {} GiB", limits::FILE_BYTES >> 30);
@@ -71,7 +87,7 @@ impl SideFiles {
                     "the model names the same file in too many ways"
                 );
             }
-            self.files.insert(path.into(), file);
+            files.insert(path.into(), file);
         }
         Ok(())
     }
@@ -85,15 +101,8 @@ impl SideFiles {
         }
     }
 
-    /// An image's bytes, or none. That an image is missing is reported when it is baked; any other cause, here.
-    pub fn image(&self, path: &str, warnings: &mut Vec<String>) -> Vec<u8> {
-        let missing = matches!(self.files.get(path), Some(Err(error)) if error.kind() == ErrorKind::NotFound);
-        let file = self.get(path).map_err(|error| warnings.extend((!missing).then(|| error.to_string())));
-        file.unwrap_or_default().to_vec()
-    }
-
     /// Every file in a fixed order, empty where it could not be read.
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
-        self.files.values().map(|file| file.as_deref().unwrap_or_default())
+        self.files.values().chain(self.images.values()).map(|file| file.as_deref().unwrap_or_default())
     }
 }

@@ -107,7 +107,7 @@ impl Renderer {
         for (staged, shot) in self.staged.iter_mut().zip(shots) {
             staged.stage(&self.device, (shot, &mut targets[shot.target]), lights, scene.frames(), self.auto_split);
         }
-        self.wanted.allow_for(scene, &self.staged);
+        self.wanted.allow_for(&self.device, scene, &self.staged);
         let fitted = self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged);
         // A later frame that needs less must not ask for as much.
         fitted.inspect_err(|_| self.wanted = self.shared.lists.capacities)?;

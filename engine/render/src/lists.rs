@@ -14,6 +14,14 @@ const LAYERS_PER_PIXEL: u32 = 4;
 /// Sixteen for each pixel of a 4K picture, in 1.5 GiB.
 const MOST_LAYERS: u32 = 1 << 27;
 
+/// As many as ids and launches can number.
+const MOST_ENTRIES: u32 = 1 << 23;
+
+/// The most clusters that one draw with mesh shaders is sure to take.
+pub(crate) fn mesh_limit(device: &Device) -> u32 {
+    device.capabilities().mesh_groups.map_or(MOST_ENTRIES, |groups| (groups - 2 * LAUNCH_ROW).min(MOST_ENTRIES))
+}
+
 /// Entries in each list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Capacities {
@@ -33,15 +41,16 @@ impl Capacities {
         Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17, kinds: 1, layers: 0 };
 
     /// Raises each capacity to what these shots need, whatever earlier frames asked for.
-    pub fn allow_for(&mut self, scene: &Scene, shots: &[Staged]) {
+    pub fn allow_for(&mut self, device: &Device, scene: &Scene, shots: &[Staged]) {
         let kinds = [CLASS_MASKED, CLASS_BLENDED].iter().rposition(|&class| scene.has_class(class));
         self.kinds = self.kinds.max(kinds.map_or(1, |last| last as u32 + 2));
         for staged in shots {
             let [cascades, lamps, hosts] = [1, 2, 3].map(|run| staged.views(run).len() as u32);
             self.chunks = self.chunks.max(scene.tables().chunk_count * cascades.max(lamps).max(hosts).max(1));
             // The roots of every instance. Few instances are in range of a lamp, so its views are not counted.
+            // A list too long for mesh shaders waits until a frame has needed it.
             let roots = scene.clusters().roots * u64::from(cascades.max(hosts).max(1));
-            self.clusters = self.clusters.max(roots.try_into().unwrap_or(u32::MAX));
+            self.clusters = self.clusters.max(roots.min(mesh_limit(device).into()) as u32);
             if scene.has_class(CLASS_BLENDED) {
                 self.layers = self.layers.max(LAYERS_PER_PIXEL * staged.shot.camera.size.element_product());
             }
@@ -73,10 +82,12 @@ impl Capacities {
         (self.items / 2).min(self.deferred).min(self.clusters)
     }
 
-    /// In steps coarse enough that a slow rise causes few allocations, and within what launches and ids can number.
+    /// In steps coarse enough that a slow rise causes few allocations.
     pub fn rounded(self, device: &Device) -> Self {
-        let limit = device.capabilities().mesh_groups.map_or(1 << 23, |groups| groups.min(1 << 23) - 2 * LAUNCH_ROW);
-        let round = |count: u32| count.min(limit).next_power_of_two().min(limit);
+        let round = |count: u32| match mesh_limit(device) {
+            limit if count <= limit => count.next_power_of_two().min(limit),
+            _ => MOST_ENTRIES,
+        };
         Self {
             chunks: self.chunks.next_power_of_two(),
             items: round(self.items),

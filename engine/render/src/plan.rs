@@ -17,7 +17,7 @@ use crate::report::{Run, States};
 use crate::shade::ScreenPlan;
 use crate::shared::Shared;
 use crate::target::Surfaces;
-use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, Target, cascades, view};
+use crate::{CameraStats, Lights, Raster, Scene, Shot, Sun, Target, cascades, lists, view};
 
 /// A shot runs the cut for the camera, for the sun's views, for the lamps' views, and for a host's shadow maps.
 pub(crate) const RUNS: usize = 4;
@@ -256,7 +256,9 @@ impl Planner<'_> {
             },
             size: views.first().map_or(UVec2::ZERO, |view| view.size),
             rounds: scene.rounds(),
-            mesh_shaders: device.capabilities().mesh_groups.is_some() && staged.shot.camera.raster != Raster::Vertex,
+            mesh_shaders: device.capabilities().mesh_groups.is_some()
+                && staged.shot.camera.raster != Raster::Vertex
+                && shared.lists.capacities.clusters <= lists::mesh_limit(device),
             compute: staged.camera.compute_below > 0.0,
             hardware: staged.camera.compute_below < GUARD_BAND as f32,
             ids: run == 0,

@@ -11,7 +11,6 @@ use super::{decode_data_uri, item, path, specular};
 use crate::error::{Result, ensure};
 use crate::gallery::Gallery;
 use crate::limits;
-use crate::side_files::SideFiles;
 
 const NEAREST: u32 = 9728;
 
@@ -57,11 +56,11 @@ pub(super) fn used_images(document: &Document) -> impl Iterator<Item = &schema::
     textures.filter_map(|info| document.images.get(document.textures.get(info.index)?.image()?))
 }
 
-pub(super) fn read(buffers: &Buffers, side: &SideFiles) -> Result<Materials> {
-    let (document, mut materials) = (buffers.document, Materials::default());
+pub(super) fn read(buffers: &Buffers, gallery: Gallery) -> Result<Materials> {
+    let (document, mut materials) = (buffers.document, Materials { gallery, ..Materials::default() });
     ensure!(document.materials.len() <= limits::MATERIALS, "the model has more than {} materials", limits::MATERIALS);
     for (index, source) in document.materials.iter().enumerate() {
-        materials.add(buffers, side, source).map_err(|error| error.within(format_args!("material {index}")))?;
+        materials.add(buffers, source).map_err(|error| error.within(format_args!("material {index}")))?;
     }
     materials.list.push(Material::default());
     let painted = |p: &schema::Primitive| p.material.is_none() && p.attributes.contains_key("COLOR_0");
@@ -80,7 +79,7 @@ impl Materials {
         })
     }
 
-    fn add(&mut self, buffers: &Buffers, side: &SideFiles, source: &schema::Material) -> Result<()> {
+    fn add(&mut self, buffers: &Buffers, source: &schema::Material) -> Result<()> {
         let (extensions, no_pbr) = (&source.extensions, schema::Pbr::default());
         let pbr = source.pbr_metallic_roughness.as_ref().unwrap_or(&no_pbr);
         let strength = extensions.emissive_strength.as_ref().and_then(|e| e.emissive_strength).unwrap_or(1.0);
@@ -104,7 +103,7 @@ impl Materials {
             ..Material::default()
         };
         for (texture, info) in material.textures_mut().into_iter().zip(source.textures()) {
-            *texture = info.map(|info| self.texture(buffers, side, info)).transpose()?.flatten();
+            *texture = info.map(|info| self.texture(buffers, info)).transpose()?.flatten();
         }
         self.choose_uv_sets(&mut material);
         if let Some(old) = source.specular_glossiness() {
@@ -134,7 +133,7 @@ impl Materials {
     }
 
     /// `None` for a texture without an image.
-    fn texture(&mut self, buffers: &Buffers, side: &SideFiles, info: &TextureInfo) -> Result<Option<TextureRef>> {
+    fn texture(&mut self, buffers: &Buffers, info: &TextureInfo) -> Result<Option<TextureRef>> {
         let document = buffers.document;
         let texture = item(&document.textures, info.index, "texture")?;
         let Some(image) = texture.image() else {
@@ -151,7 +150,7 @@ impl Materials {
         });
         let moved = info.extensions.transform.as_ref();
         Ok(Some(TextureRef {
-            texture: self.image(buffers, side, image)?,
+            texture: self.image(buffers, image)?,
             uv_set: moved.and_then(|moved| moved.tex_coord).unwrap_or(info.tex_coord),
             wrap,
             nearest: sampler.is_some_and(|sampler| sampler.mag_filter == NEAREST),
@@ -163,24 +162,25 @@ impl Materials {
         }))
     }
 
-    fn image(&mut self, buffers: &Buffers, side: &SideFiles, index: usize) -> Result<u32> {
+    fn image(&mut self, buffers: &Buffers, index: usize) -> Result<u32> {
         if let Some(&slot) = self.slots.get(&index) {
             return Ok(slot);
         }
         let image = item(&buffers.document.images, index, "image")?;
-        let file = image.uri.as_deref().and_then(path);
-        let name = file.clone().unwrap_or_else(|| format!("#{index}").into());
-        let slot = self.gallery.add(&name, |warnings| match (&file, &image.uri, image.buffer_view) {
-            (Some(file), ..) => Ok(side.image(file, warnings)),
-            (_, Some(uri), _) => {
+        let embedded = |warnings: &mut Vec<String>| match (&image.uri, image.buffer_view) {
+            (Some(uri), _) => {
                 Ok(decode_data_uri(uri).map_err(|error| warnings.push(error.to_string())).unwrap_or_default())
             }
-            (.., Some(view)) => {
+            (_, Some(view)) => {
                 let bytes = buffers.view(view)?;
                 buffers.reserve(bytes.len()).map(|()| bytes.to_vec())
             }
             _ => Ok(Vec::new()),
-        })?;
+        };
+        let slot = match image.uri.as_deref().and_then(path) {
+            Some(file) => self.gallery.add_file(&file)?,
+            None => self.gallery.add(&format!("#{index}"), embedded)?,
+        };
         self.slots.insert(index, slot);
         Ok(slot)
     }

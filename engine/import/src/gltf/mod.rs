@@ -17,6 +17,7 @@ use base64::Engine;
 use rayon::prelude::*;
 
 use crate::error::{Result, ensure, invalid};
+use crate::gallery::Gallery;
 use crate::side_files::SideFiles;
 use crate::{Folder, ModelData, text};
 use accessor::Buffers;
@@ -106,12 +107,12 @@ impl Container {
             side.fetch(folder, &path)?;
         }
         for path in material::used_images(&document).filter_map(|image| path(image.uri.as_ref()?)) {
-            side.search(folder, &path)?;
+            side.search_image(folder, &path)?;
         }
         Ok(Self { document, binary })
     }
 
-    pub fn read(&self, file: &[u8], side: &SideFiles) -> Result<ModelData> {
+    pub fn read(&self, file: &[u8], side: &SideFiles, gallery: Gallery) -> Result<ModelData> {
         let document = &self.document;
         let load = |buffer: &schema::Buffer| {
             let (bytes, name) = match buffer.uri.as_deref().map(|uri| (uri, path(uri))) {
@@ -125,10 +126,10 @@ impl Container {
             Ok(bytes)
         };
         let bytes = document.buffers.iter().map(load).collect::<Result<_>>()?;
-        let buffers = Buffers::new(document, bytes, file.len() + side.contents().map(<[u8]>::len).sum::<usize>())?;
+        let buffers = Buffers::new(document, bytes, file.len() + side.bytes as usize)?;
 
         let (nodes, poses) = scene::read(&buffers)?;
-        let materials = material::read(&buffers, side)?;
+        let materials = material::read(&buffers, gallery)?;
         poses.iter().try_for_each(|pose| mesh::reserve(&buffers, pose, &materials))?;
         let meshes: Vec<_> = poses.par_iter().map(|pose| mesh::read(&buffers, pose, &materials)).collect();
         Ok(ModelData {

@@ -7,18 +7,12 @@ use image::RgbaImage;
 use super::Library;
 use crate::error::Result;
 use crate::gallery::{Gallery, combine, paint};
-use crate::side_files::SideFiles;
 
 /// MTL gives a height map no unit. White is this share of the image's width above black.
 const BUMP_HEIGHT: f32 = 0.01;
 
 /// `None`, with a warning, if there is no such material.
-pub(super) fn convert(
-    library: &Library,
-    name: &str,
-    side: &SideFiles,
-    gallery: &mut Gallery,
-) -> Result<Option<Material>> {
+pub(super) fn convert(library: &Library, name: &str, gallery: &mut Gallery) -> Result<Option<Material>> {
     let Some(entry) = library.entries.get(name) else {
         let expected = !library.entries.is_empty() || library.warnings.is_empty();
         gallery
@@ -29,7 +23,7 @@ pub(super) fn convert(
     let scalar = |key| entry.values.get(key).map(|value| value.x);
     let mut map = |keys: &[&str]| {
         let Some(map) = keys.iter().find_map(|key| entry.maps.get(key)) else { return Ok(None) };
-        let texture = gallery.add(&map.path, |warnings| Ok(side.image(&map.path, warnings)))?;
+        let texture = gallery.add_file(&map.path)?;
         Result::Ok(Some(TextureRef { texture, ..map.texture }))
     };
     let (color, opacity, emissive) = (map(&["map_kd"])?, map(&["map_d"])?, map(&["map_ke"])?);

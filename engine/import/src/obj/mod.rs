@@ -37,7 +37,7 @@ pub(crate) fn open(file: &[u8], folder: &dyn Folder, side: &mut SideFiles) -> Re
     Ok(library)
 }
 
-pub(crate) fn read(file: &[u8], name: String, library: &Library, side: &SideFiles) -> Result<ModelData> {
+pub(crate) fn read(file: &[u8], name: String, library: &Library, mut gallery: Gallery) -> Result<ModelData> {
     let text = Cursor::new(file)?;
     let origin = text.origin("v");
     let chunks = text::parse_chunks(text, |cursor| Chunk::parse(cursor, origin))?;
@@ -58,7 +58,6 @@ pub(crate) fn read(file: &[u8], name: String, library: &Library, side: &SideFile
         crease_degrees: CREASE_DEGREES,
         ..SourceMesh::default()
     };
-    let mut gallery = Gallery::default();
     gallery.warnings.clone_from(&library.warnings);
     let plain = if mesh.colors.is_empty() {
         Material::default()
@@ -69,7 +68,7 @@ pub(crate) fn read(file: &[u8], name: String, library: &Library, side: &SideFile
     for &(_, name) in chunks.iter().flat_map(|chunk| &chunk.materials) {
         if !slots.contains_key(name) {
             ensure!(slots.len() < limits::MATERIALS, "the model has more than {} materials", limits::MATERIALS);
-            let material = material::convert(library, &text::name(name), side, &mut gallery)?;
+            let material = material::convert(library, &text::name(name), &mut gallery)?;
             slots.insert(name, material.as_ref().map_or(0, |_| materials.len() as u32));
             materials.extend(material);
         }

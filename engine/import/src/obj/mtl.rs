@@ -62,7 +62,7 @@ impl Library {
             Ok(cursor) => self.parse(cursor, (path, side.directory(path)), &mut images)?,
             Err(error) => self.warnings.push(format!("{error}; its materials are grey")),
         }
-        images.iter().try_for_each(|image| side.search(folder, image))
+        images.iter().try_for_each(|image| side.search_image(folder, image))
     }
 
     fn parse(&mut self, mut cursor: Cursor, (path, directory): (&str, &str), images: &mut Vec<String>) -> Result<()> {

@@ -47,15 +47,14 @@ fn uv([u, v]: [f64; 2]) -> Vec2 {
 /// Parses the header, and fetches the textures that it names.
 pub(crate) fn open(file: &[u8], folder: &dyn Folder, side: &mut SideFiles) -> Result<Header> {
     let header = Header::parse(file)?;
-    header.textures.iter().try_for_each(|path| side.search(folder, path))?;
+    header.textures.iter().try_for_each(|path| side.search_image(folder, path))?;
     Ok(header)
 }
 
-pub(crate) fn read(file: &[u8], name: String, header: &Header, side: &SideFiles) -> Result<ModelData> {
+pub(crate) fn read(file: &[u8], name: String, header: &Header, mut gallery: Gallery) -> Result<ModelData> {
     let mut data = ModelData::from(SourceMesh { name, crease_degrees: CREASE_DEGREES, ..SourceMesh::default() });
-    let mut gallery = Gallery::default();
     let textured = header.textures.iter().map(|path| {
-        let texture = gallery.add(path, |warnings| Ok(side.image(path, warnings)))?;
+        let texture = gallery.add_file(path)?;
         let base_color_texture = Some(TextureRef { texture, ..TextureRef::default() });
         Ok(Material { base_color: Vec4::ONE, base_color_texture, ..Material::default() })
     });
