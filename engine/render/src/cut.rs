@@ -11,7 +11,7 @@ use crate::pipelines::{Pipelines, rows};
 /// Testing the instances of this many chunks takes no longer than a pass that culls the chunks first.
 const FEW_CHUNKS: u32 = 1024;
 
-/// For each workgroup. With this many, the largest target needs no more of them than one row may have.
+/// For each workgroup. With this many, the largest target needs fewer workgroups than every device allows along x.
 const CLEARED_PIXELS: u32 = 8192;
 
 /// One run of the cut and the rasterisers, over views of one size: all that its commands depend on.

@@ -10,7 +10,7 @@ use crate::capture::PendingCapture;
 use crate::cut::Cut;
 use crate::error::Result;
 use crate::lane::Lane;
-use crate::lists::Capacities;
+use crate::lists::{Capacities, mesh_limit};
 use crate::passes::{Passes, Section};
 use crate::pipelines::{Pipelines, rows};
 use crate::plan::{HOST_RUN, Plan, Planner, RUNS, Staged};
@@ -69,7 +69,7 @@ impl Renderer {
         let finished = self.device.finished();
         while let Some(mut frame) = self.in_flight.pop_front_if(|frame| frame.frame <= finished) {
             frame.read(&mut self.report, &mut self.wanted, &mut self.lane)?;
-            self.report.lists_grew = self.wanted.rounded(&self.device) != self.shared.lists.capacities;
+            self.report.lists_grew = self.wanted.rounded(mesh_limit(&self.device)) != self.shared.lists.capacities;
             self.spare.push(frame);
         }
         Ok(&mut self.report)
@@ -107,8 +107,8 @@ impl Renderer {
         for (staged, shot) in self.staged.iter_mut().zip(shots) {
             staged.stage(&self.device, (shot, &mut targets[shot.target]), lights, scene.frames(), self.auto_split);
         }
-        self.wanted.allow_for(&self.device, scene, &self.staged);
-        let fitted = self.shared.fit(&self.device, self.wanted.rounded(&self.device), &self.staged);
+        self.wanted.allow_for(scene, &self.staged);
+        let fitted = self.shared.fit(&self.device, self.wanted.rounded(mesh_limit(&self.device)), &self.staged);
         // A later frame that needs less must not ask for as much.
         fitted.inspect_err(|_| self.wanted = self.shared.lists.capacities)?;
         for shot in shots {

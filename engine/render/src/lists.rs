@@ -33,24 +33,25 @@ pub(crate) struct Capacities {
     pub kinds: u32,
     /// Fragments of blended surfaces.
     pub layers: u32,
+    /// The most entries that a frame really had for a list of the cut, with no margin.
+    proven: u32,
 }
 
 impl Capacities {
     /// Enough for a full screen of pixel-sized triangles several times over.
     pub const INITIAL: Self =
-        Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17, kinds: 1, layers: 0 };
+        Self { chunks: 1 << 8, items: 1 << 17, deferred: 1 << 16, clusters: 1 << 17, kinds: 1, layers: 0, proven: 0 };
 
     /// Raises each capacity to what these shots need, whatever earlier frames asked for.
-    pub fn allow_for(&mut self, device: &Device, scene: &Scene, shots: &[Staged]) {
+    pub fn allow_for(&mut self, scene: &Scene, shots: &[Staged]) {
         let kinds = [CLASS_MASKED, CLASS_BLENDED].iter().rposition(|&class| scene.has_class(class));
         self.kinds = self.kinds.max(kinds.map_or(1, |last| last as u32 + 2));
         for staged in shots {
             let [cascades, lamps, hosts] = [1, 2, 3].map(|run| staged.views(run).len() as u32);
             self.chunks = self.chunks.max(scene.tables().chunk_count * cascades.max(lamps).max(hosts).max(1));
             // The roots of every instance. Few instances are in range of a lamp, so its views are not counted.
-            // A list too long for mesh shaders waits until a frame has needed it.
             let roots = scene.clusters().roots * u64::from(cascades.max(hosts).max(1));
-            self.clusters = self.clusters.max(roots.min(mesh_limit(device).into()) as u32);
+            self.clusters = self.clusters.max(roots.try_into().unwrap_or(u32::MAX));
             if scene.has_class(CLASS_BLENDED) {
                 self.layers = self.layers.max(LAYERS_PER_PIXEL * staged.shot.camera.size.element_product());
             }
@@ -73,6 +74,9 @@ impl Capacities {
         self.items = self.items.max(wanted(QUEUE_ITEMS, 2 * MAX_ROUNDS));
         self.deferred = self.deferred.max(wanted(QUEUE_DEFERRED, 1));
         self.clusters = self.clusters.max(wanted(QUEUE_VISIBLE, 1).min(cluster_cap));
+        let counts = state.queues[QUEUE_ITEMS as usize..QUEUE_VISIBLE as usize].iter().map(|queue| queue.count);
+        self.proven =
+            counts.fold(self.proven, u32::max).max(state.queues[QUEUE_VISIBLE as usize].count.min(cluster_cap));
         self.layers = self.layers.max(state.layer_count.saturating_add(state.layer_count / 2));
     }
 
@@ -82,13 +86,14 @@ impl Capacities {
         (self.items / 2).min(self.deferred).min(self.clusters)
     }
 
-    /// In steps coarse enough that a slow rise causes few allocations.
-    pub fn rounded(self, device: &Device) -> Self {
-        let round = |count: u32| match mesh_limit(device) {
-            limit if count <= limit => count.next_power_of_two().min(limit),
-            _ => MOST_ENTRIES,
-        };
+    /// In steps coarse enough that a slow rise causes few allocations. Lists stay within [`mesh_limit`] until a frame has
+    /// needed more, since mesh shaders then give way to vertex shaders.
+    pub fn rounded(self, mesh_limit: u32) -> Self {
+        let outgrown = self.proven > mesh_limit;
+        let limit = if outgrown { MOST_ENTRIES } else { mesh_limit };
+        let round = |count: u32| count.min(limit).next_power_of_two().min(limit);
         Self {
+            proven: if outgrown { u32::MAX } else { 0 },
             chunks: self.chunks.next_power_of_two(),
             items: round(self.items),
             deferred: round(self.deferred),
@@ -170,5 +175,23 @@ impl Lists {
             state.launches[(LAUNCH_RASTER + 3 * batch + 2) as usize] = draw;
         }
         state
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_list_of_clusters_passes_the_mesh_limit_only_for_a_frame_that_needs_it() {
+        const LIMIT: u32 = 4_193_792;
+        let after = |count: u32| {
+            let (mut wanted, mut state) = (Capacities::INITIAL, CutState::default());
+            state.queues[QUEUE_VISIBLE as usize] = Queue { count, capacity: 1 << 21, ..Queue::default() };
+            wanted.learn(&state, u32::MAX);
+            assert_eq!(wanted.rounded(LIMIT).rounded(LIMIT), wanted.rounded(LIMIT));
+            wanted.rounded(LIMIT).clusters
+        };
+        assert_eq!([2_400_000, LIMIT, LIMIT + 1].map(after), [LIMIT, LIMIT, 1 << 23]);
     }
 }
