@@ -249,7 +249,7 @@ impl Renderer {
         passes.section = Section::Shadows;
         if shadows().next().is_some() {
             passes.pass(c"shadow receivers", |commands| {
-                shadows().for_each(|(_, cut, buffers)| buffers.clear(commands, &cut));
+                shadows().for_each(|(_, cut, buffers)| buffers.clear_receivers(commands, &cut));
                 commands.barrier();
                 let ours = || shadows().filter(|&(run, ..)| run != HOST_RUN);
                 if plan.occludes && ours().next().is_some() {

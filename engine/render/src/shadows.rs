@@ -64,7 +64,7 @@ impl ShadowBuffers {
     }
 
     /// Leaves `cut`'s views with no receiver.
-    pub fn clear(&self, commands: &mut Commands, cut: &Cut) {
+    pub fn clear_receivers(&self, commands: &mut Commands, cut: &Cut) {
         let [_, receivers, _] = bytes(cut.plan.size.x, cut.plan.pass.view_count);
         self.receivers.fill(commands, receivers, 1f32.to_bits());
     }
